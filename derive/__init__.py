@@ -1,0 +1,1 @@
+"""Step-by-step, numerically checked derivations of backpropagation."""

@@ -1,0 +1,1 @@
+"""The chain rule: links, paths, error signals and their simplification."""

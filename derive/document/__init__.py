@@ -1,0 +1,1 @@
+"""Claims and blocks, as plain data."""

@@ -1,0 +1,124 @@
+"""The blocks of a document. They hold trees and message keys, never markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from derive.document.claims import Claim, Message, Side, Text
+from derive.expr.index import Index
+from derive.expr.tree import Expr
+from derive.model.network import Network
+from derive.notation.notation import Notation
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: Text
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: tuple[Text, ...]
+
+
+@dataclass(frozen=True)
+class Equations:
+    """Displayed claims, one under another."""
+
+    claims: tuple[Claim, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One action: its reason, then the lines that it gives."""
+
+    number: int
+    reason: Text
+    claims: tuple[Claim, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Displayed claims that stand out."""
+
+    claims: tuple[Claim, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`align` has a letter for each column: l, c or r, or p for prose that wraps."""
+
+    header: tuple[Text, ...]
+    rows: tuple[tuple[Text, ...], ...]
+    align: str
+    caption: Text | None = None
+
+
+@dataclass(frozen=True)
+class PageBreak:
+    pass
+
+
+Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak
+
+
+@dataclass(frozen=True)
+class Formula:
+    """In a document's data: printed in the equation language, not as LaTeX."""
+
+    of: Claim | Side
+
+
+@dataclass(frozen=True)
+class Part:
+    """Blocks about one network, which includes any error signals that they define.
+
+    `data` is the JSON output: plain values, lists and dicts, in which a Message prints as plain text, a Formula
+    in the equation language, and other maths as LaTeX.
+    """
+
+    network: Network
+    notation: Notation
+    blocks: tuple[Block, ...]
+    data: Mapping[str, Any] = field(default_factory=dict)
+    needs: tuple[Index, ...] = ()  # the least sizes that named entries imply
+
+
+@dataclass(frozen=True)
+class Document:
+    title: Text
+    parts: tuple[Part, ...]
+    language: str = "en"
+
+
+@dataclass(frozen=True)
+class Verified:
+    """A document whose every claim has passed, with the sentence that says so. Only this can be rendered."""
+
+    document: Document
+    checked: Message
+
+
+Found = TypeVar("Found")
+
+
+def find(kind: type[Found], within: object) -> Iterator[Found]:
+    """Everything of one kind in blocks, sentences or data, in reading order."""
+    if isinstance(within, kind):
+        yield within
+    elif isinstance(within, Mapping):
+        yield from find(kind, tuple(within.values()))
+    elif isinstance(within, tuple | list):
+        for item in within:
+            if not isinstance(item, float | str):
+                yield from find(kind, item)
+    elif is_dataclass(within) and not isinstance(within, Expr | Network | Notation):
+        yield from find(kind, tuple(getattr(within, slot.name) for slot in fields(within)))

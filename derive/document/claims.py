@@ -1,0 +1,73 @@
+"""What a document asserts, and the sentences around it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from derive.expr.index import Range
+from derive.expr.tree import Expr
+
+
+@dataclass(frozen=True)
+class Claim:
+    """sides[0] relations[0] sides[1] …, for every value of the free indices in `ranges`.
+
+    Relations: = ≈ ≠ < ≤ > ≥, and ← for a step of gradient descent.
+    """
+
+    sides: tuple[Expr, ...]
+    relations: tuple[str, ...]
+    ranges: tuple[Range, ...] = ()
+    stated: tuple[Range, ...] = ()  # those ranges that a reader cannot guess: printed beside the claim
+
+    @property
+    def left(self) -> Expr:
+        return self.sides[0]
+
+    @property
+    def right(self) -> Expr:
+        return self.sides[-1]
+
+
+def equal(*sides: Expr, ranges: tuple[Range, ...] = (), stated: tuple[Range, ...] = ()) -> Claim:
+    """A chain of equalities, without any side that repeats the one before it."""
+    kept = tuple(side for at, side in enumerate(sides) if at < 2 or side != sides[at - 1])
+    return Claim(kept, ("=",) * (len(kept) - 1), ranges, stated)
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of a claim, on its own: a table cell, or an answer."""
+
+    claim: Claim
+    position: int = -1
+
+    @property
+    def expr(self) -> Expr:
+        return self.claim.sides[self.position]
+
+
+@dataclass(frozen=True)
+class Message:
+    """A sentence of the catalogue, by its key, and the facts for its slots. A fact `count` picks the plural."""
+
+    key: str
+    facts: Mapping[str, Text] = field(default_factory=dict)
+
+
+def say(key: str, **facts: Text) -> Message:
+    return Message(key, facts)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """a, b and c, joined as the language does."""
+
+    items: tuple[Text, ...]
+
+
+# A str is a user's own text and prints as typed. A bare Expr only mentions a symbol or a number; whatever asserts
+# something is a Claim or a Side. A tuple is sentences that follow one another.
+Text: TypeAlias = "Message | Listing | Claim | Side | Expr | str | int | tuple[Text, ...]"

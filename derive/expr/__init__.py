@@ -1,0 +1,1 @@
+"""The expression tree, index arithmetic, the equation language and the bridge to SymPy."""

@@ -1,0 +1,49 @@
+"""Conditions on indices, as subscripts that must be at least 0."""
+
+from collections.abc import Iterator
+
+from derive.expr.index import Index, Scope
+from derive.expr.tree import Count, Div, Expr, Mul, Neg, Reduce, Ref, When
+from derive.expr.walk import children
+
+
+def inequalities(condition: Expr) -> list[Index] | None:
+    """[0 ≤ k < K] as k and K - k - 1. None for anything but a When that such a list can express."""
+    if not isinstance(condition, When) or "!=" in condition.relations:
+        return None
+    sides = [operand.index for operand in condition.operands if isinstance(operand, Count)]
+    if len(sides) < len(condition.operands):
+        return None
+    found = []
+    for left, relation, right in zip(sides, condition.relations, sides[1:], strict=False):
+        strict = relation in ("<", ">")
+        if relation[0] in "<=":
+            found.append(right - left - strict)
+        if relation[0] in ">=":
+            found.append(left - right - strict)
+    return found
+
+
+def guards_of(product: Expr) -> list[When]:
+    """The conditions that are factors of a product, and so keep the rest of it from being evaluated."""
+    match product:
+        case When():
+            return [product]
+        case Mul(factors):
+            return [guard for factor in factors for guard in guards_of(factor)]
+        case Neg(top) | Div(top):
+            return guards_of(top)
+    return []
+
+
+def scoped_references(expr: Expr, scope: Scope) -> Iterator[tuple[Ref, Scope]]:
+    """Every reference, with the ranges and guards under which it is read."""
+    match expr:
+        case Ref():
+            yield expr, scope
+        case Reduce(_, over):
+            scope = scope.within([over])
+        case Mul() | Div():
+            scope = scope.within(facts=[fact for guard in guards_of(expr) for fact in inequalities(guard) or ()])
+    for part in children(expr):
+        yield from scoped_references(part, scope)

@@ -1,0 +1,156 @@
+"""Whole-number affine subscripts, their ranges, and what the ranges imply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    """2p + k - 1: a constant plus whole multiples of indices and sizes, which are sorted by name."""
+
+    terms: tuple[tuple[str, int], ...] = ()
+    constant: int = 0
+
+    @staticmethod
+    def of(value: Index | str | int) -> Index:
+        if isinstance(value, Index):
+            return value
+        return Index(((value, 1),)) if isinstance(value, str) else Index((), value)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.terms)
+
+    @property
+    def bare(self) -> str | None:
+        """The name, where the subscript is nothing else."""
+        if len(self.terms) == 1 and self.terms[0][1] == 1 and not self.constant:
+            return self.terms[0][0]
+        return None
+
+    def coefficient(self, name: str) -> int:
+        return next((times for other, times in self.terms if other == name), 0)
+
+    def __add__(self, other: Index | int) -> Index:
+        if isinstance(other, int):
+            return Index(self.terms, self.constant + other)
+        total = dict(self.terms)
+        for name, times in other.terms:
+            total[name] = total.get(name, 0) + times
+        return Index(tuple(sorted(term for term in total.items() if term[1])), self.constant + other.constant)
+
+    def __mul__(self, scale: int) -> Index:
+        return Index(tuple((name, times * scale) for name, times in self.terms if scale), self.constant * scale)
+
+    def __sub__(self, other: Index | int) -> Index:
+        return self + other * -1
+
+    def substitute(self, values: Mapping[str, Index]) -> Index:
+        if not any(name in values for name, _ in self.terms):
+            return self
+        total = Index((), self.constant)
+        for name, times in self.terms:
+            total += values.get(name, Index.of(name)) * times
+        return total
+
+    def value(self, values: Mapping[str, int]) -> int:
+        total = self.constant
+        for name, times in self.terms:
+            total = total + times * values[name]
+        return total
+
+    def solve(self, name: str) -> Index:
+        """The value of `name`, whose coefficient is ±1, that makes this subscript 0."""
+        sign = self.coefficient(name)
+        return (self - Index.of(name) * sign) * -sign
+
+    def in_reading_order(self) -> list[tuple[str, int]]:
+        """The terms as people write them, the constant under the name "": 2p + k, q - 2p, t - 1, 4 - k."""
+        terms = sorted(self.terms, key=lambda term: -term[1])
+        if not self.constant and terms:
+            return terms
+        constant = [("", self.constant)]
+        return constant + terms if terms and terms[0][1] < 0 < self.constant else terms + constant
+
+    def __str__(self) -> str:
+        text = ""
+        for name, times in self.in_reading_order():
+            size = name if name and abs(times) == 1 else f"{abs(times)}*{name}" if name else str(abs(times))
+            text += ("-" if times < 0 else "+" if text else "") + size
+        return text
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The inclusive extent of an axis."""
+
+    low: Index
+    high: Index
+
+    @property
+    def length(self) -> Index:
+        return self.high - self.low + 1
+
+    def substitute(self, values: Mapping[str, Index]) -> Span:
+        return Span(self.low.substitute(values), self.high.substitute(values))
+
+    def __str__(self) -> str:
+        return f"{self.low}..{self.high}"
+
+
+def span(low: Index | str | int, high: Index | str | int) -> Span:
+    return Span(Index.of(low), Index.of(high))
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """An index and the span that it runs over. A bound may hold an outer index."""
+
+    index: str
+    span: Span
+
+    def substitute(self, values: Mapping[str, Index]) -> Range:
+        return Range(self.index, self.span.substitute(values))
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What is known at a place in a formula: the ranges, outermost first, and subscripts that are at least 0.
+
+    Any name without a range is a size, and so at least 1.
+    """
+
+    ranges: tuple[Range, ...] = ()
+    facts: tuple[Index, ...] = ()
+
+    @property
+    def indices(self) -> set[str]:
+        return {known.index for known in self.ranges}
+
+    def within(self, ranges: Iterable[Range] = (), facts: Iterable[Index] = ()) -> Scope:
+        return Scope((*self.ranges, *ranges), (*self.facts, *facts))
+
+    def least(self, index: Index) -> Index:
+        """The lowest value over the ranges, in terms of sizes."""
+        for known in reversed(self.ranges):
+            if times := index.coefficient(known.index):
+                index = index.substitute({known.index: known.span.low if times > 0 else known.span.high})
+        return index
+
+    def greatest(self, index: Index) -> Index:
+        return self.least(index * -1) * -1
+
+    def proves(self, index: Index) -> bool:
+        """Whether `index` ≥ 0 follows. False only means that it could not be shown."""
+        candidates = [index, *(index - fact for fact in self.facts)]
+        lowest = (self.least(candidate) for candidate in candidates)
+        return any(
+            all(times > 0 for _, times in low.terms) and low.constant + sum(times for _, times in low.terms) >= 0
+            for low in lowest
+        )
+
+    def refutes(self, index: Index) -> bool:
+        """Whether `index` < 0 follows."""
+        return self.proves(index * -1 - 1)

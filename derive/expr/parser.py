@@ -1,0 +1,306 @@
+"""The equation language. Users' text goes through this grammar and is never run.
+
+The parser knows no network: every name comes out as a Ref, and a sum that states no range has the span OPEN.
+"""
+
+import re
+import unicodedata
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from typing import TYPE_CHECKING, Any, cast
+
+from derive.errors import DeriveError
+from derive.expr.index import Index, Range, Span
+from derive.expr.tree import (
+    Add,
+    Call,
+    Count,
+    Div,
+    Expr,
+    Matrix,
+    Mul,
+    Neg,
+    Num,
+    Pow,
+    Reduce,
+    Reduction,
+    Ref,
+    Total,
+    When,
+)
+from derive.expr.walk import children, map_children
+
+if TYPE_CHECKING:
+    from lark import Lark, UnexpectedInput
+
+OPEN = Span(Index.of("?"), Index.of("?"))
+MAX_NESTING = 100
+MAX_LENGTH = 50_000
+MAX_MAGNITUDE = 300  # decimal digits of a literal or of a constant power: what float64 can hold
+MAX_EXPONENT = 1000
+_TOO_DEEP = f"this is nested more than {MAX_NESTING} deep; name its parts in equations of their own."
+
+GRAMMAR = r"""
+?start: sum | sum (RELATION sum)+ -> chain
+?sum: product | product (SIGN product)+ -> add
+?product: signed | signed (TIMES signed)+ -> multiply
+?signed: power | SIGN signed -> sign
+?power: atom | atom _POWER signed -> power
+?atom: NUMBER -> number
+     | NAME ("[" sum ("," sum)* "]")* -> reference
+     | NAME [PRIMES] "(" argument ("," argument)* ")" -> call
+     | "(" sum ")"
+     | atom ".T" -> transpose
+?argument: start | sum RELATION sum ".." sum -> range
+
+RELATION: /[=!<>]=|[=<>]/
+SIGN: /[+-]/
+TIMES: /\*(?!\*)|[\/@]/
+_POWER: /\^|\*\*/
+PRIMES: /'+/
+NAME: /[^\W\d_]\w*/
+NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?/
+%ignore /\s+/
+"""
+
+_PASTED = str.maketrans(
+    {"−": "-", "–": "-", "—": "-", "·": "*", "⋅": "*", "×": "*", "∗": "*", "⊙": "*", "÷": "/", "′": "'", "’": "'"}
+    | {"″": "''", "≤": "<=", "≥": ">=", "≠": "!=", "ᵀ": ".T", "√": " sqrt", "\u200b": "", "\ufeff": ""}
+)
+_ALIASES = {"logistic": "sigmoid", "identity": "linear", "ln": "log"}
+
+
+def function_name(typed: str) -> str:
+    """The built-in function that `Sigmoid`, `logistic` or `ln` would mean."""
+    return _ALIASES.get(typed.lower(), typed.lower())
+
+
+def _greek_name(letter: re.Match[str]) -> str:
+    words = unicodedata.name(letter[0]).split()
+    name = words[-1].lower().replace("lamda", "lambda")
+    return name.capitalize() if "CAPITAL" in words else name
+
+
+def tidy(text: str) -> str:
+    """Pasted signs as their typed forms: − · × ² λ, and the no-break space."""
+    text = re.sub("⁻?[⁰¹²³⁴-⁹]+", lambda raised: "^" + raised[0], text.translate(_PASTED))
+    text = unicodedata.normalize("NFKC", text).translate(_PASTED)
+    return re.sub("[Α-ΡΣ-Ωα-ω]", _greek_name, text).strip()
+
+
+def literal(text: str) -> Num:
+    """A number as typed, which keeps its decimals."""
+    oversized = len(text) > MAX_MAGNITUDE or re.search(r"[eE][+-]?0*[1-9]\d{3}", text)
+    if oversized or abs((value := Decimal(text)).adjusted()) > MAX_MAGNITUDE:
+        raise DeriveError(f"the number {text[:20]} would not fit; keep within 1e±{MAX_MAGNITUDE}.")
+    places = -cast(int, value.as_tuple().exponent)
+    return Num(Fraction(value), places if places > 0 else None)
+
+
+def constant(expr: Expr) -> Fraction | None:
+    """The exact value of plain arithmetic on numbers."""
+    if isinstance(expr, Num):
+        return expr.value
+    if not isinstance(expr, Add | Neg | Mul | Div | Pow):
+        return None
+    values = []
+    for part in children(expr):
+        if (value := constant(part)) is None:
+            return None
+        values.append(value)
+    match expr:
+        case Add():
+            return sum(values, Fraction(0))
+        case Neg():
+            return -values[0]
+        case Div():
+            return values[0] / values[1] if values[1] else None
+        case Pow():
+            return values[0] ** int(values[1]) if values[1].denominator == 1 and values[0] else None
+    product = Fraction(1)
+    for value in values:
+        product *= value
+    return product
+
+
+def affine(expr: Expr) -> Index | None:
+    """The subscript that an expression spells, if it is whole-number affine."""
+    match expr:
+        case Num(value) if value.denominator == 1:
+            return Index.of(int(value))
+        case Ref(name, ()):
+            return Index.of(name)
+        case Count(index):
+            return index
+        case Add() | Neg() | Mul():
+            parts = [part for part in map(affine, children(expr)) if part is not None]
+            if len(parts) < len(children(expr)):
+                return None
+            if not isinstance(expr, Mul):
+                return sum(parts, Index()) * (-1 if isinstance(expr, Neg) else 1)
+            product, *scales = sorted(parts, key=lambda part: not part.terms)
+            for scale in scales:
+                if scale.terms:
+                    return None
+                product *= scale.constant
+            return product
+    return None
+
+
+def _subscript(expr: Any) -> Index:
+    if (index := affine(expr)) is None:
+        raise DeriveError("a subscript or bound must be a sum of whole multiples of indices, such as 2*p + k - 1.")
+    return index
+
+
+class _Builder:
+    """One method for each rule of the grammar."""
+
+    def number(self, parts: list[Any]) -> Expr:
+        return literal(str(parts[0]))
+
+    def reference(self, parts: list[Any]) -> Expr:
+        return Ref(str(parts[0]), tuple(map(_subscript, parts[1:])))
+
+    def chain(self, parts: list[Any]) -> Expr:
+        return When(tuple(parts[::2]), tuple("==" if sign == "=" else str(sign) for sign in parts[1::2]))
+
+    def add(self, parts: list[Any]) -> Expr:
+        return Add((parts[0], *(self.sign(parts[at : at + 2]) for at in range(1, len(parts), 2))))
+
+    def sign(self, parts: list[Any]) -> Expr:
+        operand: Expr = parts[1]
+        return Neg(operand) if parts[0] == "-" else operand
+
+    def multiply(self, parts: list[Any]) -> Expr:
+        # -y * log(p) is minus a product, as its reader sees it.
+        if isinstance(parts[0], Neg):
+            return Neg(self.multiply([parts[0].operand, *parts[1:]]))
+        factors: list[Expr] = [parts[0]]
+        for sign, operand in zip(parts[1::2], parts[2::2], strict=True):
+            if sign == "*":
+                factors.append(operand)
+                continue
+            if sign == "/" and constant(operand) == 0:
+                raise DeriveError("this divides by 0.")
+            left = factors[0] if len(factors) == 1 else Mul(tuple(factors))
+            factors = [Div(left, operand) if sign == "/" else Matrix("product", (left, operand))]
+        return factors[0] if len(factors) == 1 else Mul(tuple(factors))
+
+    def power(self, parts: list[Any]) -> Expr:
+        base, exponent = constant(parts[0]), constant(parts[1]) or Fraction(0)
+        bits = max(abs(base.numerator), base.denominator).bit_length() - 1 if base else 0
+        if abs(exponent) > MAX_EXPONENT or abs(exponent) * bits > MAX_MAGNITUDE * 3:
+            raise DeriveError(
+                f"this power would not fit; keep exponents within ±{MAX_EXPONENT} and values within 1e300."
+            )
+        return Pow(*parts)
+
+    def transpose(self, parts: list[Any]) -> Expr:
+        return Matrix("transpose", (parts[0],))
+
+    def range(self, parts: list[Any]) -> Range:
+        index, relation, low, high = parts
+        if relation != "=" or not isinstance(index, Ref) or index.subscripts:
+            raise DeriveError("write a range as in sum(i=0..I, ...).")
+        return Range(index.name, Span(_subscript(low), _subscript(high)))
+
+    def call(self, parts: list[Any]) -> Expr:
+        name, primes, *arguments = parts
+        match name.lower(), arguments:
+            case "sum" | "prod" | "max" | "argmax", [Range() as over, body] if not isinstance(body, Range | When):
+                return Reduce(cast(Reduction, name.lower()), over, body)
+            case "sum" | "prod" | "argmax", [Ref(index, ()), body] if not isinstance(body, Range):
+                return Reduce(cast(Reduction, name.lower()), Range(index, OPEN), body)
+            case "when", [When() as condition]:
+                return Mul((condition,))  # wrapped, so that it cannot be taken for a bare comparison
+            case "diff", [of, Ref() as by] if not isinstance(of, Range | When):
+                return Total(of, by)
+        if name.lower() in _USAGE and not (name.lower() == "sum" and len(arguments) == 1):
+            raise DeriveError(f"write {name} as in {_USAGE[name.lower()]}.")
+        if any(isinstance(argument, Range | When) for argument in arguments):
+            raise DeriveError(f"{name}(...) cannot take a range or a comparison; a condition is written when(a > 0).")
+        return Call(str(name), tuple(arguments), len(primes or ""))
+
+
+_USAGE = {
+    "sum": "sum(i, w[i] * x[i]) or sum(i=0..I, ...), with one index to a sum",
+    "prod": "prod(l=1..D, w[l])",
+    "argmax": "argmax(s=0..1, y[s])",
+    "when": "when(a[j] > 0)",
+    "diff": "diff(E, w[j,i])",
+}
+
+
+@cache
+def _parser() -> "Lark":
+    from lark import Lark
+
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+
+
+def _misread(text: str, error: "UnexpectedInput") -> DeriveError:
+    at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
+    at = len(text) if at_end else error.pos_in_stream or 0
+    before, after = text[:at].rstrip(), text[at:]
+    if at_end:
+        cause = "a bracket is not closed" if _depths(text)[-1] > 0 else "it ends too early"
+    elif re.match(r"[\w(]", after) and re.search(r"[\w)\]]$", before):
+        cause = f"nothing joins '{after[:12]}' to what is before it. Write * for a product, or @ for a matrix product"
+    elif re.match(r",\d", after) and before[-1:].isdigit():
+        cause = "decimals take a point, as in 0.5"
+    else:
+        cause = f"'{after[:1]}' is not allowed here"
+    return DeriveError(f"cannot read '{text[max(0, at - 40) : at + 20]}' at character {at + 1}: {cause}.")
+
+
+def _depths(text: str) -> list[int]:
+    depths = [0]
+    for bracket in re.findall(r"[][()]", text):
+        depths.append(depths[-1] + (1 if bracket in "([" else -1))
+    return depths
+
+
+def _unwrapped(expr: Expr, depth: int = 0) -> Expr:
+    if depth > 3 * MAX_NESTING:
+        raise DeriveError(_TOO_DEEP)
+    if isinstance(expr, Mul) and len(expr.factors) == 1:
+        expr = expr.factors[0]
+    return map_children(expr, lambda part: _unwrapped(part, depth + 1))
+
+
+def _parse(text: str) -> Expr:
+    from lark import UnexpectedInput
+
+    if len(text) > MAX_LENGTH:
+        raise DeriveError(f"a formula may have at most {MAX_LENGTH:,} characters.")
+    text = tidy(text)
+    if max(_depths(text)) > MAX_NESTING:
+        raise DeriveError(_TOO_DEEP)
+    try:
+        return cast(Expr, _parser().parse(text))
+    except UnexpectedInput as error:
+        raise _misread(text, error) from None
+    except RecursionError:
+        raise DeriveError(_TOO_DEEP) from None
+
+
+def parse_expression(text: str) -> Expr:
+    if isinstance(expr := _parse(text), When):
+        raise DeriveError(f"'{text[:60]}' is an equation or a comparison, but a formula is needed here.")
+    return _unwrapped(expr)
+
+
+def parse_relation(text: str) -> When:
+    """An equation or an inequality."""
+    if not isinstance(expr := _parse(text), When):
+        raise DeriveError(f"'{text.strip()[:60]}' is not an equation; write it as name = formula.")
+    return When(tuple(map(_unwrapped, expr.operands)), expr.relations)
+
+
+def parse_span(text: str) -> Span:
+    ends = tidy(text).split("..")
+    if len(ends) != 2:
+        raise DeriveError(f"write the range '{text[:40]}' as in \"1..J\".")
+    return Span(*(_subscript(parse_expression(end)) for end in ends))

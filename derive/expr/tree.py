@@ -1,0 +1,183 @@
+"""The closed set of nodes. They keep the order, brackets and indices that SymPy would rearrange."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from derive.expr.index import Index, Range, Span
+
+
+@dataclass(frozen=True, slots=True)
+class Num:
+    """An exact number. With `places` it prints as a decimal with that many; without, as a whole number or fraction."""
+
+    value: Fraction
+    places: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """One entry of a quantity: w[j,i]."""
+
+    name: str
+    subscripts: tuple[Index, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """A size or an index, used as a number: the N of a mean."""
+
+    index: Index
+
+
+@dataclass(frozen=True, slots=True)
+class Add:
+    """a + b + c. A subtracted term is a Neg."""
+
+    terms: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Neg:
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Mul:
+    """a b c. A When among the factors that is 0 keeps the others from being evaluated."""
+
+    factors: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Div:
+    numerator: Expr
+    denominator: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Pow:
+    base: Expr
+    exponent: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """f(a), or with one prime f′(a)."""
+
+    function: str
+    arguments: tuple[Expr, ...]
+    primes: int = 0
+
+
+Reduction: TypeAlias = Literal["sum", "prod", "max", "argmax"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reduce:
+    """Σ, Π, max or argmax of `body` over a range. An empty sum is 0; in a tie the first wins."""
+
+    operator: Reduction
+    over: Range
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class When:
+    """[a ≤ b < c]: 1 where the chain of relations (==, !=, <, <=, >, >=) holds, else 0."""
+
+    operands: tuple[Expr, ...]
+    relations: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    """∂of/∂by through every path: how `of` moves when `by` is nudged and all that follows is computed anew.
+
+    `by` is a Ref, or in matrix form a Whole, whose shape the gradient has.
+    """
+
+    of: Expr
+    by: Ref | Whole
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    """∂of/∂by along one link: `by` is nudged in the equation of `of`, and every other entry there is held."""
+
+    of: Ref
+    by: Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    """A factor that carries its number, and its colour, from the factor table."""
+
+    body: Expr
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Whole:
+    """A vector or matrix cut from a quantity: an axis is held at an Index or taken over a Span."""
+
+    name: str
+    axes: tuple[Index | Span, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """An operation on whole vectors and matrices. Add, Neg, Div, Pow and Call act on them entry by entry.
+
+    product: A B C. hadamard: a ⊙ b. transpose: Aᵀ. diag: a vector as a diagonal matrix.
+    """
+
+    operator: Literal["product", "hadamard", "transpose", "diag"]
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Ones:
+    """A column of ones."""
+
+    span: Span
+
+
+Expr: TypeAlias = (Num | Ref | Count | Add | Neg | Mul | Div | Pow | Call | Reduce | When | Total | Local | Marked) | (
+    Whole | Matrix | Ones
+)
+
+ZERO = Num(Fraction(0))
+ONE = Num(Fraction(1))
+
+# Scalars that belong to a document, not to a network. No user can type their names.
+RATE = Ref("@rate")
+ARGUMENT = Ref("@argument")
+
+
+def number(value: int | Fraction) -> Num:
+    return Num(Fraction(value))
+
+
+def ref(name: str, *subscripts: Index | str | int) -> Ref:
+    return Ref(name, tuple(map(Index.of, subscripts)))
+
+
+def add(*terms: Expr) -> Expr:
+    return Add(terms) if len(terms) > 1 else terms[0] if terms else ZERO
+
+
+def mul(*factors: Expr) -> Expr:
+    return Mul(factors) if len(factors) > 1 else factors[0] if factors else ONE
+
+
+def subtract(left: Expr, right: Expr) -> Expr:
+    return Add((left, Neg(right)))
+
+
+def summed(ranges: tuple[Range, ...], body: Expr) -> Expr:
+    for over in reversed(ranges):
+        body = Reduce("sum", over, body)
+    return body

@@ -1,0 +1,154 @@
+"""Traversal and capture-free substitution."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain, count
+
+from derive.expr.index import Index, Range, Span
+from derive.expr.tree import (
+    Add,
+    Call,
+    Count,
+    Div,
+    Expr,
+    Local,
+    Marked,
+    Matrix,
+    Mul,
+    Neg,
+    Ones,
+    Pow,
+    Reduce,
+    Ref,
+    Total,
+    When,
+    Whole,
+)
+
+SPARE_LETTERS = "mkpqrsuv"
+
+
+def children(expr: Expr) -> tuple[Expr, ...]:
+    match expr:
+        case Ref():
+            return ()
+        case Add(parts) | Mul(parts) | Call(_, parts) | When(parts) | Matrix(_, parts):
+            return parts
+        case Neg(body) | Reduce(_, _, body) | Marked(body):
+            return (body,)
+        case Div(first, second) | Pow(first, second) | Total(first, second) | Local(first, second):
+            return (first, second)
+    return ()
+
+
+def with_children(expr: Expr, parts: tuple[Expr, ...]) -> Expr:
+    match expr, parts:
+        case Add() | Mul(), _:
+            return type(expr)(parts)
+        case Neg(), (body,):
+            return Neg(body)
+        case Div() | Pow(), (first, second):
+            return type(expr)(first, second)
+        case Call(function, _, primes), _:
+            return Call(function, parts, primes)
+        case Reduce(operator, over), (body,):
+            return Reduce(operator, over, body)
+        case When(_, relations), _:
+            return When(parts, relations)
+        case Matrix(operation), _:
+            return Matrix(operation, parts)
+        case Marked(_, number), (body,):
+            return Marked(body, number)
+        case Total(), (of, Ref() | Whole() as by):
+            return Total(of, by)
+        case Local(), (Ref() as user, Ref() as used):
+            return Local(user, used)
+        case _, ():
+            return expr
+    raise TypeError(f"{parts} cannot be the parts of {expr}")
+
+
+def map_children(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    parts = children(expr)
+    return with_children(expr, tuple([change(part) for part in parts])) if parts else expr
+
+
+def rewrite(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Apply `change` to every node, from the leaves up."""
+    return change(map_children(expr, lambda part: rewrite(part, change)))
+
+
+def nodes(expr: Expr) -> Iterator[Expr]:
+    """Every node, in reading order."""
+    waiting = [expr]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting.extend(reversed(children(node)))
+
+
+def references(expr: Expr) -> Iterator[Ref]:
+    return (node for node in nodes(expr) if isinstance(node, Ref))
+
+
+def own_subscripts(expr: Expr) -> tuple[Index, ...]:
+    """The subscripts and bounds that stand in this node itself."""
+    match expr:
+        case Ref(_, subscripts):
+            return subscripts
+        case Count(index):
+            return (index,)
+        case Reduce(_, Range(_, extent)) | Ones(extent):
+            return (extent.low, extent.high)
+        case Whole(_, axes):
+            return tuple(end for axis in axes for end in ((axis.low, axis.high) if isinstance(axis, Span) else (axis,)))
+    return ()
+
+
+def free_names(expr: Expr) -> set[str]:
+    """The indices and sizes that the value depends on."""
+    inner: set[str] = set().union(*map(free_names, children(expr)))
+    if isinstance(expr, Reduce):
+        inner.discard(expr.over.index)
+    return inner.union(*(subscript.names for subscript in own_subscripts(expr)))
+
+
+def bound_names(expr: Expr) -> set[str]:
+    return {node.over.index for node in nodes(expr) if isinstance(node, Reduce)}
+
+
+def fresh(wanted: str, taken: Collection[str], spare: str = SPARE_LETTERS) -> str:
+    """`wanted` if it is free, else a spare letter, else a numbered one."""
+    stem = wanted.rstrip("0123456789")
+    numbered = (f"{stem}{number}" for number in count(2))
+    return next(name for name in chain([wanted], spare, numbered) if name not in taken)
+
+
+def substitute(expr: Expr, values: Mapping[str, Index]) -> Expr:
+    """Put subscripts in place of free indices and sizes. A bound index is renamed where it would capture one."""
+    match expr:
+        case Ref(name, subscripts):
+            return Ref(name, tuple([subscript.substitute(values) for subscript in subscripts]))
+        case Count(counted):
+            return Count(counted.substitute(values))
+        case Ones(extent):
+            return Ones(extent.substitute(values))
+        case Whole(name, axes):
+            return Whole(name, tuple(axis.substitute(values) for axis in axes))
+        case Reduce(operator, over, body):
+            inner = {name: value for name, value in values.items() if name != over.index}
+            index = over.index
+            if any(index in value.names for value in inner.values()):
+                free = free_names(body) - {index}
+                index = fresh(index, free.union(*(inner[name].names for name in free & inner.keys())))
+                inner[over.index] = Index.of(index)
+            return Reduce(operator, Range(index, over.span.substitute(values)), substitute(body, inner))
+    return map_children(expr, lambda part: substitute(part, values))
+
+
+def substitute_ref(entry: Ref, values: Mapping[str, Index]) -> Ref:
+    return Ref(entry.name, tuple(subscript.substitute(values) for subscript in entry.subscripts))
+
+
+def replace(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:
+    """Put expressions in place of others, outermost first."""
+    return values[expr] if expr in values else map_children(expr, lambda part: replace(part, values))

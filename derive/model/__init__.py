@@ -1,0 +1,1 @@
+"""A network as ordered, indexed definitions, and its validation."""

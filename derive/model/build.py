@@ -1,0 +1,141 @@
+"""From parsed equations to a validated Network."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from derive.errors import DeriveError, located, unknown
+from derive.expr.index import Index, Range, Span
+from derive.expr.source import source
+from derive.expr.tree import Call, Expr, Ref, Total, When
+from derive.expr.walk import free_names, nodes, references, rewrite
+from derive.model.axes import Axes
+from derive.model.functions import Functions
+from derive.model.network import Definition, Function, Network, Role
+from derive.model.order import graph
+from derive.model.ranges import Ranges, resolve, with_counts
+
+MAX_EQUATIONS = 2000
+
+
+@dataclass(frozen=True)
+class Equation:
+    """As parsed: it defines a quantity or, with a Call on the left, a function."""
+
+    left: Expr
+    right: Expr
+    line: int | None = None
+
+
+def build(
+    equations: Sequence[Equation],
+    *,
+    indices: Mapping[str, Span] | None = None,
+    unspecified: Iterable[str] = (),
+    assume: Iterable[When] = (),
+    sizes: Mapping[str, int] | None = None,
+    roles: Mapping[str, Role] | None = None,
+) -> Network:
+    """Settle names, ranges and axes, and refuse what has no meaning. Every given quantity is a parameter."""
+    if len(equations) > MAX_EQUATIONS:
+        raise DeriveError(f"a network may have at most {MAX_EQUATIONS:,} equations.")
+    functions = Functions(map(Function, unspecified))
+    functions.define_all((it.left, it.right, it.line) for it in equations if isinstance(it.left, Call))
+    statements = [(_left(it), it) for it in equations if not isinstance(it.left, Call)]
+    if not statements:
+        raise DeriveError("there is no equation; the last one is the objective, as in E = (t - y)^2.")
+    objective, last = statements[-1]
+    if objective.subscripts:
+        raise DeriveError(
+            f"the last equation is the objective and must be one number, but {source(objective)} has indices. "
+            f"End with one such as L = sum({objective.subscripts[0].bare or 'i'}, ...).",
+            line=last.line,
+        )
+
+    most_general = sorted((left for left, _ in statements), key=lambda it: sum(bool(s.bare) for s in it.subscripts))
+    finder = Ranges(indices or {}, sizes or (), {left.name: left for left in most_general})
+    closed = []
+    for left, equation in statements:
+        with located(line=equation.line):
+            closed.append(_definition(left, functions.resolve(equation.right), equation.line, finder))
+    if clash := finder.sizes.keys() & finder.seen.keys():
+        raise DeriveError(f"{min(clash)} is both an index and a size; rename one of them.")
+    counts = finder.sizes.keys() - {left.name for left, _ in statements if not left.subscripts}
+    axes = Axes(
+        [replace(it, body=with_counts(it.body, counts | {over.index for over in it.ranges})) for it in closed],
+        sizes or {},
+    )
+    network = Network(
+        axes.definitions,
+        {name: replace(it, role=roles.get(name)) if roles else it for name, it in axes.quantities.items()},
+        functions.named,
+        indices={index: min(spans, key=str) for index, spans in finder.seen.items() if len(spans) == 1},
+        size_names=tuple(finder.sizes),
+        needs=tuple(axes.needs),
+        parameters=tuple(name for name, quantity in axes.quantities.items() if quantity.given),
+        sizes=dict(sizes or {}),
+    )
+    graph(network)  # refuses a cycle
+    return replace(network, assumptions=tuple(_assumption(network, condition) for condition in assume))
+
+
+def _left(equation: Equation) -> Ref:
+    if not isinstance(equation.left, Ref):
+        raise DeriveError(f"the left side must be a name, as in h[j], not {source(equation.left)}.", line=equation.line)
+    return equation.left
+
+
+def _definition(left: Ref, body: Expr, line: int | None, finder: Ranges) -> Definition:
+    if any(isinstance(node, Total) for node in nodes(body)):
+        raise DeriveError("diff(...) cannot stand in a network's equations; f'(a) is a function's derivative.")
+    free = [name for subscript in left.subscripts for name in subscript.names if not finder.is_size(name)]
+    if len(set(free)) < len(free) or any(Index.of(name) not in left.subscripts for name in free):
+        raise DeriveError(
+            f"on the left, each subscript of {source(left)} must be an index of its own, a number or a size. "
+            "Shift the right side instead, as in h[t] = f(h[t-1])."
+        )
+    ranges, (_, body) = finder.close(free, left, body)
+    for over in ranges:
+        if outer := set(free).intersection((*over.span.low.names, *over.span.high.names)):
+            raise DeriveError(f"the range of {over.index} holds {min(outer)}; only a sum's range may hold an index.")
+    return Definition(left, ranges, body, line)
+
+
+def _assumption(network: Network, condition: When) -> tuple[When, tuple[Range, ...]]:
+    """An assumption holds for every value of the indices that it leaves free."""
+    for entry in references(condition):
+        if entry.name not in network.names:
+            raise unknown("quantity in assume", entry.name, network.quantities)
+        if entry.name in network.quantities and not network.quantities[entry.name].given:
+            raise DeriveError(f"assume can only speak of given quantities, but an equation defines {entry.name}.")
+    ranges = free_ranges(network, condition)
+    (resolved,) = resolve(network, condition, ranges=ranges)
+    assert isinstance(resolved, When)
+    return resolved, ranges
+
+
+def free_ranges(network: Network, expr: Expr) -> tuple[Range, ...]:
+    """The indices that a parsed formula leaves free, each with the range of an axis that it indexes."""
+    free = free_names(expr) - {*network.size_names, "?"}
+    found: dict[str, Span] = {}
+    for entry in references(expr):
+        axes = network.quantities[entry.name].axes if entry.name in network.quantities else ()
+        for subscript, axis in zip(entry.subscripts, axes, strict=False):
+            if subscript.bare and subscript.bare in free:
+                found.setdefault(subscript.bare, axis)
+    found |= {name: network.indices[name] for name in sorted(free - found.keys()) if name in network.indices}
+    return tuple(Range(index, extent) for index, extent in found.items())
+
+
+def inline(network: Network, name: str) -> Network:
+    """The same network with one quantity's formula written wherever the quantity is used."""
+    (piece,) = network.pieces[name]
+
+    def written_out(node: Expr) -> Expr:
+        return piece.at(node) if isinstance(node, Ref) and node.name == name else node
+
+    kept = (it for it in network.definitions if it is not piece)
+    return replace(
+        network,
+        definitions=tuple(replace(it, body=rewrite(it.body, written_out)) for it in kept),
+        quantities={other: quantity for other, quantity in network.quantities.items() if other != name},
+    )

@@ -1,0 +1,101 @@
+"""Function names and users' own functions."""
+
+from collections.abc import Iterable, Mapping
+
+from derive.errors import DeriveError, located, unknown
+from derive.expr.parser import function_name
+from derive.expr.tree import ARGUMENT, Call, Expr, Reduce, Ref
+from derive.expr.walk import nodes, references, replace, rewrite
+from derive.model.network import BUILT_IN, Function
+
+MAX_OPERATIONS = 5000  # in one formula, with its functions written out
+MAX_PRIMES = 4
+
+
+class Functions:
+    """The functions that a network may call. One with several arguments, or that reads a quantity, is written out."""
+
+    def __init__(self, known: Iterable[Function] = ()) -> None:
+        self.named: dict[str, Function] = {function.name: function for function in known}
+        self._written_out: dict[str, tuple[tuple[Expr, ...], Expr]] = {}
+        self._operations: dict[str, int] = {}
+
+    def define_all(self, equations: Iterable[tuple[Call, Expr, int | None]]) -> None:
+        """Define each after the functions that it calls."""
+        waiting: dict[str, tuple[Call, Expr, int | None]] = {}
+        for head, body, line in equations:
+            if head.function in waiting or head.function in (*BUILT_IN, "max", "softmax"):
+                raise DeriveError(f"the function {head.function} is already defined; choose another name.", line=line)
+            waiting[head.function] = head, body, line
+        calls = {
+            name: {node.function for node in nodes(body) if isinstance(node, Call)}
+            for name, (_, body, _) in waiting.items()
+        }
+        while waiting:
+            ready = [name for name in waiting if calls[name].isdisjoint(waiting)]
+            if not ready:
+                name, (*_, line) = next(iter(waiting.items()))
+                raise DeriveError(f"the function {name} is defined through itself.", line=line)
+            for name in ready:
+                head, body, line = waiting.pop(name)
+                with located(line=line):
+                    self._define(head, body)
+
+    def _define(self, head: Call, body: Expr) -> None:
+        plain = all(isinstance(it, Ref) and not it.subscripts for it in head.arguments)
+        if head.primes or not plain or len(set(head.arguments)) < len(head.arguments):
+            raise DeriveError("define a function as in f(u) = u * sigmoid(u); its derivative is then derived.")
+        body = self.resolve(body)
+        closed = set(references(body)) <= set(head.arguments) and not any(isinstance(n, Reduce) for n in nodes(body))
+        if closed and len(head.arguments) == 1:
+            self.named[head.function] = Function(head.function, replace(body, {head.arguments[0]: ARGUMENT}))
+            self._operations[head.function] = self._cost(body)
+        else:
+            self.named.pop(head.function, None)
+            self._written_out[head.function] = head.arguments, body
+
+    def _cost(self, expr: Expr) -> int:
+        total = 0
+        for node in nodes(expr):
+            total += self._operations.get(node.function, 1) if isinstance(node, Call) else 1
+            if total > MAX_OPERATIONS:
+                raise DeriveError(f"this holds more than {MAX_OPERATIONS:,} operations; split it into equations.")
+        return total
+
+    def resolve(self, expr: Expr) -> Expr:
+        """`expr` with each function under its proper name."""
+        resolved = rewrite(expr, lambda node: self._call(node) if isinstance(node, Call) else node)
+        self._cost(resolved)
+        return resolved
+
+    def _call(self, call: Call) -> Expr:
+        name, arguments = call.function, call.arguments
+        if name in self._written_out:
+            parameters, body = self._written_out[name]
+            _expect(call, len(parameters))
+            if call.primes:
+                raise DeriveError(f"{name}' has no single meaning, since {name} depends on more than one value.")
+            values: Mapping[Expr, Expr] = dict(zip(parameters, arguments, strict=True))
+            self._cost(written := replace(body, values))
+            return written
+        if name not in self.named:
+            name = "sigmoid" if name == "sigma" else function_name(name)
+        if name == "max" and len(arguments) > 1 and not call.primes:
+            first, *others = arguments
+            for other in others:
+                first = Call("max", (first, other))
+            return first
+        if name == "max":
+            raise DeriveError("write max as in max(a, b) or max(s=0..1, y[s]).")
+        if name not in self.named and name not in BUILT_IN:
+            way_out = f'Define it, as in {name}(u) = ..., or leave it unspecified with functions = ["{name}"].'
+            raise unknown("function", call.function, [*self.named, *self._written_out, *BUILT_IN, "max"], way_out)
+        _expect(call, 1)
+        if call.primes > MAX_PRIMES:
+            raise DeriveError(f"a function may carry at most {MAX_PRIMES} primes.")
+        return Call(name, arguments, call.primes)
+
+
+def _expect(call: Call, count: int) -> None:
+    if len(call.arguments) != count:
+        raise DeriveError(f"{call.function} takes {count} argument{'s' * (count > 1)}, not {len(call.arguments)}.")

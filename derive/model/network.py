@@ -1,0 +1,171 @@
+"""A network: indexed definitions in the order in which they can be computed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from derive.expr.index import Index, Range, Scope, Span
+from derive.expr.tree import Expr, Num, Ref, When
+from derive.expr.walk import fresh, substitute
+
+BUILT_IN = ("linear", "sigmoid", "tanh", "relu", "softplus", "step", "exp", "log", "sqrt", "sin", "cos", "abs")
+
+RoleKind: TypeAlias = Literal["input", "target", "weight", "bias", "net", "out", "sample-loss", "loss", "signal"]
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a quantity is to a reader. It shapes symbols, prose and diagrams, never a gradient.
+
+    `layer` counts weight layers from 1, and may be l + 1 in a formula for any layer. An error signal names
+    the quantity that it belongs to in `of`.
+    """
+
+    kind: RoleKind
+    layer: Index | None = None
+    of: str | None = None
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A named array. Its axes leave out fixed entries, such as a bias unit or a base case."""
+
+    name: str
+    axes: tuple[Span, ...]
+    letters: tuple[str, ...]  # the usual index of each axis
+    given: bool
+    role: Role | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """left = body over `ranges`. Each subscript on the left is one of those indices, or is held, as in h[0,j]."""
+
+    left: Ref
+    ranges: tuple[Range, ...]
+    body: Expr
+    line: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.left.name
+
+    def binding(self, entry: Ref) -> dict[str, Index]:
+        """The values that the indices take at one entry."""
+        indices = {over.index for over in self.ranges}
+        pairs = zip(self.left.subscripts, entry.subscripts, strict=True)
+        return {own.bare: value for own, value in pairs if own.bare and own.bare in indices}
+
+    def at(self, entry: Ref) -> Expr:
+        return substitute(self.body, self.binding(entry))
+
+    @cached_property
+    def spans(self) -> tuple[Span, ...]:
+        """The entries that it defines, axis by axis."""
+        extents = {over.index: over.span for over in self.ranges}
+        return tuple(extents.get(own.bare or "", Span(own, own)) for own in self.left.subscripts)
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A recurrence: `body` is computed for one value after another of each member's index in `indices`."""
+
+    indices: Mapping[Definition, str]
+    backwards: bool
+    body: tuple[Definition | Loop, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function of ARGUMENT. Without a body it is unspecified, and only printed."""
+
+    name: str
+    body: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Stack:
+    """What a network that was given as layers tells the prose and the diagram."""
+
+    widths: tuple[Index, ...]  # the inputs, then each layer
+    activations: tuple[str, ...]
+    biases: tuple[Literal["each", "shared", "none"], ...]
+    loss: str
+    samples: str | None  # the size that counts them; their index is the first subscript
+    mean: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Build one with `derive.load`, `derive.layers` or `derive.equations`."""
+
+    definitions: tuple[Definition, ...]  # as written; the last is the objective
+    quantities: Mapping[str, Quantity]
+    functions: Mapping[str, Function] = field(default_factory=dict)
+    indices: Mapping[str, Span] = field(default_factory=dict)  # those that have one range throughout
+    size_names: tuple[str, ...] = ()
+    needs: tuple[Index, ...] = ()  # sizes keep each of these at 0 or more
+    assumptions: tuple[tuple[When, tuple[Range, ...]], ...] = ()
+    parameters: tuple[str, ...] = ()
+    sizes: Mapping[str, int] = field(default_factory=dict)  # those that are known
+    unnamed_sizes: frozenset[str] = frozenset()  # given as bare numbers, so they print as numbers
+    values: Mapping[str, Any] = field(default_factory=dict)  # floats in nested lists, each axis from its low end
+    learning_rate: Num | None = None
+    stack: Stack | None = None
+    title: str | None = None
+    symbols: Mapping[str, str] = field(default_factory=dict)
+    notation: str | None = None
+    language: str | None = None
+    file: str | None = None  # where it came from, for messages
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the keys of a network file that describes it
+
+    @property
+    def objective(self) -> Ref:
+        return self.definitions[-1].left
+
+    @property
+    def scope(self) -> Scope:
+        return Scope((), self.needs)
+
+    @cached_property
+    def pieces(self) -> Mapping[str, tuple[Definition, ...]]:
+        """The definitions of each quantity. A given one has only its fixed entries."""
+        found: dict[str, tuple[Definition, ...]] = dict.fromkeys(self.quantities, ())
+        for definition in self.definitions:
+            found[definition.name] += (definition,)
+        return found
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Every name that a new index or quantity must not take."""
+        return frozenset([*self.quantities, *self.functions, *self.size_names])
+
+    @cached_property
+    def printed_sizes(self) -> Mapping[str, Index]:
+        return {name: Index.of(self.sizes[name]) for name in self.unnamed_sizes}
+
+    def general(self, name: str) -> tuple[Ref, tuple[Range, ...]]:
+        """The general entry of a quantity, w[j,i], and its ranges. An axis of one entry is held at it."""
+        quantity = self.quantities[name]
+        subscripts: list[Index] = []
+        ranges: list[Range] = []
+        for axis, letter in zip(quantity.axes, quantity.letters, strict=True):
+            if axis.low == axis.high:
+                subscripts.append(axis.low)
+                continue
+            taken = {over.index for over in ranges}
+            ranges.append(Range(fresh(letter, taken | self.names) if letter in taken else letter, axis))
+            subscripts.append(Index.of(ranges[-1].index))
+        return Ref(name, tuple(subscripts)), tuple(ranges)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The entry whose gradient is wanted. A named one implies least sizes: w[3,5] `needs` J - 3 and I - 5."""
+
+    entry: Ref
+    ranges: tuple[Range, ...] = ()
+    needs: tuple[Index, ...] = ()

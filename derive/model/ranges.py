@@ -1,0 +1,138 @@
+"""Which names are indices, sizes and quantities, and what range each index has."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from derive.errors import DeriveError, unknown
+from derive.expr.index import Index, Range, Span, span
+from derive.expr.parser import OPEN, affine
+from derive.expr.source import source
+from derive.expr.tree import Count, Expr, Matrix, Reduce, Ref, Total, When
+from derive.expr.walk import map_children, nodes, own_subscripts, references
+from derive.model.functions import Functions
+from derive.model.network import Network
+
+
+class Ranges:
+    """Gives each index its range: as declared, else that of an axis that it indexes bare, else 1 to its capital."""
+
+    def __init__(self, declared: Mapping[str, Span], sizes: Iterable[str], lefts: Mapping[str, Ref]) -> None:
+        self.declared = declared
+        self.lefts = lefts  # the main left side of each defined quantity
+        self.stated_sizes = set(sizes)
+        self.sizes = dict.fromkeys(sizes)
+        self.axes: dict[tuple[str, int], Span] = {}
+        self.seen: dict[str, set[Span]] = {index: {extent} for index, extent in declared.items()}
+        for extent in declared.values():
+            self.sizes.update(dict.fromkeys(n for n in (*extent.low.names, *extent.high.names) if n not in declared))
+
+    def is_size(self, name: str) -> bool:
+        return name in self.sizes or (name[0].isupper() and name not in self.declared)
+
+    def close(self, free: Sequence[str], *sides: Expr) -> tuple[tuple[Range, ...], list[Expr]]:
+        """The ranges of the `free` indices, and the sides with a range on every sum."""
+        summed = [n.over.index for side in sides for n in nodes(side) if isinstance(n, Reduce) and n.over.span == OPEN]
+        waiting = list(dict.fromkeys([*summed, *free]))
+        entries = [entry for side in sides for entry in references(side)]
+        spans: dict[str, Span] = {}
+        while waiting:
+            index = next((it for it in waiting if self._known(it, entries)), None)
+            index = index or next((it for it in waiting if it.upper() in self.stated_sizes), waiting[0])
+            spans[index] = self._known(index, entries) or self._default(index, entries)
+            waiting.remove(index)
+            for entry in entries:
+                for axis, subscript in enumerate(entry.subscripts):
+                    if subscript.bare == index and {*spans[index].low.names, *spans[index].high.names} <= {*self.sizes}:
+                        self.axes.setdefault((entry.name, axis), spans[index])
+        ranges = tuple(Range(index, spans[index]) for index in free)
+        for over in ranges:
+            self.seen.setdefault(over.index, set()).add(over.span)
+        return ranges, [self._fill(side, spans, set(free), entries) for side in sides]
+
+    def _known(self, index: str, entries: Sequence[Ref]) -> Span | None:
+        places = ((it.name, axis) for it in entries for axis, own in enumerate(it.subscripts) if own.bare == index)
+        return self.declared.get(index) or next((self.axes[place] for place in places if place in self.axes), None)
+
+    def _default(self, index: str, entries: Sequence[Ref]) -> Span:
+        # An axis of a quantity that is defined further down has the range of the index on its left side.
+        for entry in entries:
+            for own, used in zip(self.lefts.get(entry.name, entry).subscripts, entry.subscripts, strict=False):
+                if used.bare == index and own.bare and own.bare != index and not self.is_size(own.bare):
+                    return self.declared.get(own.bare) or self._default(own.bare, ())
+        if index.upper() == index:
+            raise DeriveError(f'the index {index} has no range; give it one under [indices], as {index} = "1..N".')
+        self.sizes[index.upper()] = None
+        return span(1, index.upper())
+
+    def _fill(self, expr: Expr, spans: Mapping[str, Span], bound: set[str], entries: Sequence[Ref]) -> Expr:
+        if isinstance(expr, Matrix):
+            raise DeriveError("@ and .T act on whole vectors and matrices; with subscripts, write sum(i, ...).")
+        if not isinstance(expr, Reduce):
+            for name in (name for subscript in own_subscripts(expr) for name in subscript.names):
+                if name not in bound and not self.is_size(name):
+                    raise DeriveError(
+                        f"the index {name} in {source(expr)} is neither on the left nor summed. "
+                        f"Did you mean sum({name}, ...)?"
+                    )
+                if name not in bound:
+                    self.sizes[name] = None
+            return map_children(expr, lambda part: self._fill(part, spans, bound, entries))
+        index = expr.over.index
+        if index in bound:
+            raise DeriveError(
+                f"the index {index} is summed where it is already in use; take another letter for the sum."
+            )
+        extent = spans[index] if expr.over.span == OPEN else expr.over.span
+        for name in (*extent.low.names, *extent.high.names):
+            if name not in bound and (name in self.declared or name == index):
+                raise DeriveError(
+                    f"the range of {index} holds {name}, which is neither on the left nor summed outside."
+                )
+            if name not in bound:
+                self.sizes[name] = None
+        self.seen.setdefault(index, set()).add(extent)
+        return Reduce(expr.operator, Range(index, extent), self._fill(expr.body, spans, bound | {index}, entries))
+
+
+def with_counts(expr: Expr, counts: Collection[str]) -> Expr:
+    """Turn the names of sizes and indices that stand as numbers into Counts."""
+    match expr:
+        case Ref(name, ()) if name in counts:
+            return Count(Index.of(name))
+        case Reduce(operator, over, body):
+            return Reduce(operator, over, with_counts(body, {*counts, over.index}))
+        case When(operands, relations):
+            sides = [
+                side for side in map(affine, operands) if side is not None and all(n in counts for n in side.names)
+            ]
+            if len(sides) == len(operands):
+                return When(tuple(map(Count, sides)), relations)
+    return map_children(expr, lambda part: with_counts(part, counts))
+
+
+def check_rank(entry: Ref, rank: int) -> None:
+    if len(entry.subscripts) != rank:
+        wanted = "no index" if not rank else "1 index" if rank == 1 else f"{rank} indices"
+        raise DeriveError(f"{entry.name} takes {wanted}, but {source(entry)} has {len(entry.subscripts)}.")
+
+
+def resolve(network: Network, *sides: Expr, ranges: Sequence[Range] = ()) -> list[Expr]:
+    """Parsed formulas about a finished network, such as a person's answer, with names and ranges settled."""
+    finder = Ranges({}, network.size_names, {})
+    finder.axes = {(it.name, at): axis for it in network.quantities.values() for at, axis in enumerate(it.axes)}
+    finder.declared = {**network.indices, **{over.index: over.span for over in ranges}}
+    functions = Functions(network.functions.values())
+    free = [over.index for over in ranges]
+    _, closed = finder.close(free, *map(functions.resolve, sides))
+    if new := finder.sizes.keys() - set(network.size_names):
+        raise unknown("size", min(new), network.size_names, "A sum can state its range, as in sum(m=1..J, ...).")
+    scalars = {name for name, quantity in network.quantities.items() if not quantity.axes}
+    resolved = [with_counts(side, {*network.size_names, *free} - scalars) for side in closed]
+    for side in resolved:
+        for node in nodes(side):
+            if isinstance(node, Total) and not isinstance(node.by, Ref):
+                raise DeriveError("a derivative is taken by one entry of a quantity, as in diff(E, w[j,i]).")
+            if isinstance(node, Ref):
+                if node.name not in network.quantities:
+                    raise unknown("quantity", node.name, network.quantities)
+                check_rank(node, len(network.quantities[node.name].axes))
+    return resolved

@@ -1,0 +1,1 @@
+"""Symbols and conventions, read from data files."""

@@ -1,0 +1,1 @@
+"""Evaluation, sampling and finite differences. Nothing here calls the calculus."""

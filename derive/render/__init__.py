@@ -1,0 +1,1 @@
+"""Verified documents as text: the maths printer, messages, formats and PDF engines."""

@@ -1,0 +1,1 @@
+"""What users write (files, shapes, layers, shorthand, targets), lowered to a Network."""

@@ -1,0 +1,1 @@
+"""Jinja templates for each format, notations, and messages for each language."""

@@ -1,0 +1,29 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+CASES = sorted((ROOT / "tests" / "cases").glob("*.toml"))
+
+every_case = pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+
+
+def case_file(name):
+    return ROOT / "tests" / "cases" / f"{name}.toml"
+
+
+def true_values(case):
+    """What float64 automatic differentiation gives for a case."""
+    return json.loads(case.with_suffix(".json").read_text(encoding="utf-8"))
+
+
+def need(program):
+    """The path of an outside program. Without it the test is skipped, but in CI it fails."""
+    if path := shutil.which(program):
+        return path
+    if os.environ.get("CI"):
+        pytest.fail(f"{program} is not installed")
+    pytest.skip(f"{program} is not installed")

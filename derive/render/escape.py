@@ -1,0 +1,80 @@
+"""Text that prints as typed, in each markup language."""
+
+import re
+import unicodedata
+
+CONTROL = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+LINE_END = re.compile("[ ]*[\t-\r\x1c-\x1f\x85\u2028\u2029]+[ ]*")
+
+LATEX = str.maketrans(
+    {character: "\\" + character for character in "_%&#${}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "'": r"\textquotesingle{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",  # the one straight double quote that every font encoding has
+        "’": "'",
+        "\u00a0": "~",
+    }
+    | {
+        character: rf"\ensuremath{{{command}}}"
+        for character, command in {
+            "−": "-",
+            "′": "'",
+            "∂": r"\partial",
+            "∇": r"\nabla",
+            "∞": r"\infty",
+            "≈": r"\approx",
+            "≠": r"\neq",
+            "≤": r"\leq",
+            "≥": r"\geq",
+            "⊙": r"\odot",
+        }.items()
+    }
+)
+# Ligatures, and what \item or \\ would take as an argument.
+LATEX_FUSES = re.compile(r"(?<=-)(?=-)|(?<=,)(?=,)|(?<=')(?=')|^(?=[\[*])")
+LONE_GREEK = re.compile("(?<![Ͱ-Ͽ])[α-ξπρσ-ωΓΔΘΛΞΠΣΦΨΩ](?![Ͱ-Ͽ])")
+
+# Beside the markup characters: what pandoc would turn into a dash or an ellipsis.
+MARKDOWN = re.compile(r"""[\\`*_{}\[\]#|~^$@"']|(?<=-)-|(?<=\.)\.""")
+MARKDOWN_LIST_MARK = re.compile(r"^(\(?(?:\d+|[A-Za-z]|[ivxlcIVXLC]+)(?=[.)](?: |$))|(?=[-+=:%]))")
+
+TYPST = re.compile(r"""[\\`*_\[\]#~$@<>"'/]|-(?![^\W\d])|(?<!\w)-|^[=+.(;]|(?<= )[=+]|(?<=[.\d])\.(?!\d)""")
+
+
+def one_line(text: str) -> str:
+    """Line ends become spaces, and control characters, which no format can show, go."""
+    return unicodedata.normalize("NFC", LINE_END.sub(" ", CONTROL.sub("", text)))
+
+
+def latex(text: str) -> str:
+    return LONE_GREEK.sub(greek_command, LATEX_FUSES.sub("{}", text.translate(LATEX)))
+
+
+def greek_command(letter: re.Match[str]) -> str:
+    name = unicodedata.name(letter[0]).split()[-1].lower().replace("lamda", "lambda")
+    return rf"\ensuremath{{\{name.capitalize() if letter[0].isupper() else name}}}"
+
+
+def markdown(text: str) -> str:
+    return MARKDOWN.sub(r"\\\g<0>", text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def github(text: str) -> str:
+    # GitHub looks for maths after it has removed backslashes, but not across elements.
+    return markdown(text).replace(r"\$", r"<span>\$</span>")
+
+
+def markdown_start(line: str) -> str:
+    """Keep a line that begins like a list item from becoming one."""
+    return MARKDOWN_LIST_MARK.sub(r"\1\\", line.strip())
+
+
+def typst(text: str) -> str:
+    return TYPST.sub(r"\\\g<0>", text)

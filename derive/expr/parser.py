@@ -303,4 +303,13 @@ def parse_span(text: str) -> Span:
     ends = tidy(text).split("..")
     if len(ends) != 2:
         raise DeriveError(f"write the range '{text[:40]}' as in \"1..J\".")
-    return Span(*(_subscript(parse_expression(end)) for end in ends))
+    return Span(*map(parse_subscript, ends))
+
+
+def parse_subscript(text: str) -> Index:
+    """A plain number or name is read without the grammar, which takes a while to load."""
+    if not (text := text.strip()):
+        raise DeriveError("a subscript or bound is missing; write a number or a letter there.")
+    if plain := re.fullmatch(r"([0-9]{1,18})|[^\W\d_]\w*", text):
+        return Index.of(int(text) if plain[1] else text)
+    return _subscript(parse_expression(text))

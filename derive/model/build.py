@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from derive.errors import DeriveError, located, unknown
 from derive.expr.index import Index, Range, Span
@@ -36,8 +37,7 @@ def build(
     roles: Mapping[str, Role] | None = None,
 ) -> Network:
     """Settle names, ranges and axes, and refuse what has no meaning. Every given quantity is a parameter."""
-    if len(equations) > MAX_EQUATIONS:
-        raise DeriveError(f"a network may have at most {MAX_EQUATIONS:,} equations.")
+    check_count(len(equations))
     functions = Functions(map(Function, unspecified))
     functions.define_all((it.left, it.right, it.line) for it in equations if isinstance(it.left, Call))
     statements = [(_left(it), it) for it in equations if not isinstance(it.left, Call)]
@@ -75,7 +75,12 @@ def build(
         sizes=dict(sizes or {}),
     )
     graph(network)  # refuses a cycle
-    return replace(network, assumptions=tuple(_assumption(network, condition) for condition in assume))
+    return reduce(with_assumption, assume, network)
+
+
+def check_count(equations: int) -> None:
+    if equations > MAX_EQUATIONS:
+        raise DeriveError(f"a network may have at most {MAX_EQUATIONS:,} equations.")
 
 
 def _left(equation: Equation) -> Ref:
@@ -100,7 +105,7 @@ def _definition(left: Ref, body: Expr, line: int | None, finder: Ranges) -> Defi
     return Definition(left, ranges, body, line)
 
 
-def _assumption(network: Network, condition: When) -> tuple[When, tuple[Range, ...]]:
+def with_assumption(network: Network, condition: When) -> Network:
     """An assumption holds for every value of the indices that it leaves free."""
     for entry in references(condition):
         if entry.name not in network.names:
@@ -110,7 +115,7 @@ def _assumption(network: Network, condition: When) -> tuple[When, tuple[Range, .
     ranges = free_ranges(network, condition)
     (resolved,) = resolve(network, condition, ranges=ranges)
     assert isinstance(resolved, When)
-    return resolved, ranges
+    return replace(network, assumptions=(*network.assumptions, (resolved, ranges)))
 
 
 def free_ranges(network: Network, expr: Expr) -> tuple[Range, ...]:

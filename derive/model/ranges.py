@@ -41,7 +41,7 @@ class Ranges:
             waiting.remove(index)
             for entry in entries:
                 for axis, subscript in enumerate(entry.subscripts):
-                    if subscript.bare == index and {*spans[index].low.names, *spans[index].high.names} <= {*self.sizes}:
+                    if subscript.bare == index and {*spans[index].low.names, *spans[index].high.names} <= self.sizes.keys():
                         self.axes.setdefault((entry.name, axis), spans[index])
         ranges = tuple(Range(index, spans[index]) for index in free)
         for over in ranges:

@@ -1,0 +1,51 @@
+"""A network given as equations."""
+
+from dataclasses import replace
+from typing import Any
+
+from derive.errors import DeriveError, located, unknown
+from derive.expr.parser import parse_relation, parse_span
+from derive.expr.walk import free_names
+from derive.model.build import build, check_count, with_assumption
+from derive.model.network import Network
+from derive.spec.complete import complete
+from derive.spec.places import Places
+from derive.spec.settings import NAME, Settings, refuse_misplaced, validate
+from derive.spec.statements import read_equations, read_functions
+
+
+def equations(*given: Any, **keys: Any) -> Network:
+    """A network from equations, as strings or SymPy Eq objects. The keywords are the keys of a network file."""
+    return from_equations(validate({**keys, "equations": given}, Places()), Places())
+
+
+def from_equations(settings: Settings, places: Places) -> Network:
+    unspecified, defined = read_functions(settings, places)
+    indices = {}
+    for index, text in settings.get("indices", {}).items():
+        with places.at("indices", index):
+            refuse_misplaced(index, "indices")
+            if not NAME.fullmatch(index):
+                raise DeriveError(f"'{index[:40]}' cannot be an index; give each its own line, as in i = \"1..I\".")
+            indices[index] = parse_span(text)
+    sizes = settings.get("sizes", {})
+    with places.at("equations"):
+        parsed = [*defined, *read_equations(settings["equations"], places)]
+        network = build(parsed, indices=indices, unspecified=unspecified, sizes=sizes)
+    _check_sizes_are_used(network, places)
+    conditions = settings.get("assume", [])
+    check_count(len(conditions))
+    for text, line in zip(conditions, places.lines("assume", conditions), strict=True):
+        with located(line=line):
+            network = with_assumption(network, parse_relation(text))
+    return complete(replace(network, settings=settings), places)
+
+
+def _check_sizes_are_used(network: Network, places: Places) -> None:
+    spans = [*network.indices.values(), *(extent for piece in network.definitions for extent in piece.spans)]
+    used = {name for extent in spans for name in (*extent.low.names, *extent.high.names)}
+    used = used.union(*(free_names(piece.body) for piece in network.definitions))
+    for name in (name for name in network.sizes if name not in used):
+        with places.at("sizes", name):
+            refuse_misplaced(name, "sizes")
+            raise unknown("size", name, [size for size in network.size_names if size in used])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from derive.expr.index import Range
-from derive.expr.tree import Expr
+from derive.expr.tree import Expr, When
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Claim:
     relations: tuple[str, ...]
     ranges: tuple[Range, ...] = ()
     stated: tuple[Range, ...] = ()  # those ranges that a reader cannot guess: printed beside the claim
+    provided: tuple[When, ...] = ()  # conditions on the indices, which the sentence or a guard in sight states
 
     @property
     def left(self) -> Expr:
@@ -31,10 +32,12 @@ class Claim:
         return self.sides[-1]
 
 
-def equal(*sides: Expr, ranges: tuple[Range, ...] = (), stated: tuple[Range, ...] = ()) -> Claim:
+def equal(
+    *sides: Expr, ranges: tuple[Range, ...] = (), stated: tuple[Range, ...] = (), provided: tuple[When, ...] = ()
+) -> Claim:
     """A chain of equalities, without any side that repeats the one before it."""
     kept = tuple(side for at, side in enumerate(sides) if at < 2 or side != sides[at - 1])
-    return Claim(kept, ("=",) * (len(kept) - 1), ranges, stated)
+    return Claim(kept, ("=",) * (len(kept) - 1), ranges, stated, provided)
 
 
 @dataclass(frozen=True)

@@ -46,25 +46,35 @@ class Graph:
             self.users[read.source][read.user] = None
         self.schedule = _schedule(network.definitions, reads, {})
         self.order = tuple(members(self.schedule))
+        self.place = {definition: place for place, definition in enumerate(self.order)}
+        sources: dict[Definition, list[Definition]] = {definition: [] for definition in network.definitions}
+        for read in reads:
+            sources[read.user].append(read.source)
+        self.live = _reachable([network.definitions[-1]], sources)  # what the objective depends on
         self.recurrent = frozenset(members(stage for stage in self.schedule if isinstance(stage, Loop)))
 
     def users_of(self, name: str, spans: Sequence[Span]) -> list[Definition]:
-        """The definitions that may read these entries of a quantity."""
-        return [
+        """The definitions that may read these entries and that the objective depends on, the latest first."""
+        users = [
             user
             for user, reads in self.readers[name].items()
-            if any(may_lie_in(entry, scope, spans) for entry, scope in reads)
+            if user in self.live and any(may_lie_in(entry, scope, spans) for entry, scope in reads)
         ]
+        return sorted(users, key=self.place.__getitem__, reverse=True)
 
     def downstream(self, starts: Iterable[Definition]) -> set[Definition]:
         """`starts` and all that depends on them."""
-        found = set(starts)
-        waiting = list(found)
-        while waiting:
-            new = self.users[waiting.pop()].keys() - found
-            found |= new
-            waiting += new
-        return found
+        return _reachable(starts, self.users)
+
+
+def _reachable(starts: Iterable[Definition], edges: Mapping[Definition, Iterable[Definition]]) -> set[Definition]:
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        new = set(edges[waiting.pop()]) - found
+        found |= new
+        waiting += new
+    return found
 
 
 @lru_cache(maxsize=32)

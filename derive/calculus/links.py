@@ -1,0 +1,83 @@
+"""One link of the chain: which entries of an equation read a given entry, and with what slope."""
+
+from dataclasses import dataclass, replace
+
+from derive.calculus.collapse import collapse, pruned, same, solution, within
+from derive.calculus.gather import gathered
+from derive.calculus.letters import DRAFT, letter_for, lettered
+from derive.calculus.terms import Term, as_term, bracketed
+from derive.calculus.uses import uses
+from derive.expr.guards import inequalities
+from derive.expr.index import Index, Range, Scope
+from derive.expr.tree import Expr, Ref, When
+from derive.expr.walk import substitute_ref
+from derive.model.network import Definition, Network
+
+
+@dataclass(frozen=True)
+class Link:
+    """∂user/∂used = slope, for each `user` that `sums` run over and `guards` admit. No other entry reads `used`."""
+
+    definition: Definition
+    user: Ref
+    used: Ref
+    sums: tuple[Range, ...]
+    guards: tuple[When, ...]
+    slope: Term
+    parts: tuple[Term, ...]  # the slope before it was gathered: a term for each use
+    scope: Scope  # around `user`: these sums and guards included
+
+    def carry(self, gradient: Term) -> Term:
+        """The gradient of `user`, taken back to `used`."""
+        guards = Term(factors=tuple((guard, 1) for guard in self.guards))
+        return (gradient.avoiding(self.scope.indices) * self.slope * guards).over(self.sums)
+
+    def factor(self, network: Network) -> Expr:
+        """The slope, as a factor table prints it."""
+        guarded = replace(self.slope, factors=(*self.slope.factors, *((guard, 1) for guard in self.guards)))
+        return lettered(network, guarded.expr(), self.scope.indices)
+
+
+def link(network: Network, definition: Definition, used: Ref, scope: Scope, primed: bool = False) -> Link | None:
+    """None if the definition never reads that entry."""
+    drafts = {over.index: Index.of(over.index + DRAFT) for over in definition.ranges}
+    sums = [Range(over.index + DRAFT, over.span) for over in definition.ranges]
+    user = substitute_ref(definition.left, drafts)
+
+    terms = []
+    for use in uses(network, definition, used.name, primed):
+        term = use.term.substitute(drafts)
+        for read, wanted in zip(use.entry.subscripts, used.subscripts, strict=True):
+            term = replace(term, factors=term.factors + same(read.substitute(drafts), wanted).factors)
+        # A slope of 0, as behind a step, is still a link; only the guards can rule one out.
+        term, _ = collapse(replace(term, coefficient=term.coefficient or 1), scope.within(sums))
+        if term.coefficient:
+            terms.append(term if use.term.coefficient else replace(term, coefficient=use.term.coefficient))
+    if not terms:
+        return None
+
+    # An index of the equation that every use ties to the same value is not summed: only that entry reads ours.
+    admitted = Term()
+    for over in reversed(sums[:]):
+        solutions = {solution(term, [over.index]) for term in terms}
+        if len(solutions) == 1 and (found := solutions.pop()):
+            values = dict([found])
+            sums.remove(over)
+            user = substitute_ref(user, values)
+            terms = [term.substitute(values) for term in terms]
+            admitted = admitted.substitute(values) * as_term(within(found[1], over.span))
+
+    for over in sums[:]:
+        letter = letter_for(network, over, scope.indices | {other.index for other in sums})
+        values = {over.index: Index.of(letter)}
+        sums[sums.index(over)] = Range(letter, over.span)
+        user, admitted = substitute_ref(user, values), admitted.substitute(values)
+        terms = [term.substitute(values) for term in terms]
+
+    admitted = pruned(admitted.over(sums), scope)
+    if not admitted.coefficient:
+        return None
+    guards = tuple(guard for guard, _ in admitted.factors if isinstance(guard, When))
+    inside = scope.within(admitted.sums, [fact for guard in guards for fact in inequalities(guard) or ()])
+    parts = tuple(pruned(term, inside) for term in terms)
+    return Link(definition, user, used, admitted.sums, guards, bracketed(gathered(parts)), parts, inside)

@@ -1,0 +1,190 @@
+"""A term: a number times ordered factors, summed over ranges. Gradients are sums of these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from derive.expr.index import Index, Range
+from derive.expr.tree import ONE, ZERO, Add, Count, Div, Expr, Mul, Neg, Num, Pow, Reduce, Ref, When, add, mul, number
+from derive.expr.walk import free_names, fresh, nodes, substitute
+
+Factor = tuple[Expr, int]  # a base and its power
+
+
+@dataclass(frozen=True)
+class Term:
+    coefficient: Fraction = Fraction(1)
+    factors: tuple[Factor, ...] = ()
+    sums: tuple[Range, ...] = ()  # outermost first
+    decimal: bool = False  # the user wrote 0.01, so the coefficient is not to print as 1/100
+
+    @property
+    def indices(self) -> set[str]:
+        return {over.index for over in self.sums}
+
+    @property
+    def names(self) -> set[str]:
+        """Every index and size in it, summed or free."""
+        bounds = (name for over in self.sums for name in (over.index, *over.span.low.names, *over.span.high.names))
+        return set(bounds).union(*(free_names(base) for base, _ in self.factors))
+
+    def substitute(self, values: Mapping[str, Index]) -> Term:
+        """For indices that no sum of this term would capture."""
+        factors = tuple((substitute(base, values), power) for base, power in self.factors)
+        return replace(self, factors=factors, sums=tuple(over.substitute(values) for over in self.sums))
+
+    def rename(self, index: str, letter: str) -> Term:
+        sums = tuple(Range(letter, over.span) if over.index == index else over for over in self.sums)
+        return replace(self, sums=sums).substitute({index: Index.of(letter)})
+
+    def avoiding(self, taken: set[str]) -> Term:
+        """With no sum over any of these letters."""
+        term = self
+        for index in sorted(self.indices & taken):
+            term = term.rename(index, fresh(index, taken | term.names))
+        return term
+
+    def __mul__(self, other: Term) -> Term:
+        if self.sums or other.sums:
+            other = other.avoiding(self.names)
+            self = self.avoiding(other.names)
+        coefficient = self.coefficient * other.coefficient
+        return Term(coefficient, self.factors + other.factors, self.sums + other.sums, self.decimal or other.decimal)
+
+    def __pow__(self, power: int) -> Term:
+        factors = tuple((base, own * power) for base, own in self.factors)
+        return Term(self.coefficient**power, factors, decimal=self.decimal)
+
+    def over(self, ranges: Iterable[Range]) -> Term:
+        """Summed over indices that are free in it."""
+        return replace(self, sums=(*ranges, *self.sums))
+
+    def expr(self) -> Expr:
+        """The constants first; each Σ just before the first factor that needs it, and reaching to the end."""
+        if not self.coefficient:
+            return ZERO
+        constants = [factor for factor in self.factors if self._is_constant(factor[0])]
+        stretches: list[list[Factor]] = [[]]
+        opened: list[Range] = []
+
+        def open_sums(names: set[str]) -> None:
+            for over in self.sums:
+                if over.index in names and over not in opened:
+                    open_sums({*over.span.low.names, *over.span.high.names})
+                    opened.append(over)
+                    stretches.append([])
+
+        guards = [factor for factor in self.factors if _is_index_guard(factor[0])]
+        for factor in self.factors:
+            if factor not in constants and factor not in guards:
+                open_sums(free_names(factor[0]) if self.sums else set())
+                stretches[-1].append(factor)
+        open_sums(self.indices)
+        # A guard stands in the outermost product that it can, since it must shield what it guards.
+        for guard in guards:
+            names = free_names(guard[0])
+            stretches[max((at for at, over in enumerate(opened, 1) if over.index in names), default=0)].append(guard)
+        inner: list[Expr] = []
+        for over, stretch in zip(reversed(opened), reversed(stretches), strict=False):
+            inner = [Reduce("sum", over, mul(*_with_divisors(stretch), *inner))]
+        product = mul(*self._leading(constants, stretches[0]), *inner)
+        return Neg(product) if self.coefficient < 0 else product
+
+    def _is_constant(self, base: Expr) -> bool:
+        made_of_sizes = not any(isinstance(node, Ref | When) for node in nodes(base))
+        return made_of_sizes and self.indices.isdisjoint(free_names(base))
+
+    def _leading(self, constants: list[Factor], stretch: list[Factor]) -> list[Expr]:
+        size = abs(self.coefficient)
+        if not constants and not (stretch and stretch[0][1] < 0):
+            return [*([_number(size, self.decimal)] * (size != 1)), *_with_divisors(stretch)]
+        while stretch and stretch[0][1] < 0:
+            constants, stretch = [*constants, stretch[0]], stretch[1:]
+        top, bottom = (size, 1) if self.decimal else (Fraction(size.numerator), size.denominator)
+        above = [_number(top, self.decimal)] * (top != 1) + [_raised(*it) for it in constants if it[1] > 0]
+        below = [number(bottom)] * (bottom != 1) + [_raised(base, -power) for base, power in constants if power < 0]
+        return [*([Div(mul(*above), mul(*below))] if below else above), *_with_divisors(stretch)]
+
+
+def _is_index_guard(base: Expr) -> bool:
+    return isinstance(base, When) and any(isinstance(operand, Count) for operand in base.operands)
+
+
+def _number(value: Fraction, decimal: bool) -> Expr:
+    places = next((count for count in range(20) if (value * 10**count).denominator == 1), None) if decimal else None
+    return Num(value, places or None)
+
+
+def _raised(base: Expr, power: int) -> Expr:
+    return base if power == 1 else Pow(base, number(power))
+
+
+def _with_divisors(factors: Sequence[Factor]) -> list[Expr]:
+    """Each divisor goes under the factor before it, where that one is short."""
+    pairs: list[tuple[Expr, list[Expr]]] = []
+    for base, power in factors:
+        if power > 0:
+            pairs.append((_raised(base, power), []))
+            continue
+        if not pairs or (not pairs[-1][1] and (isinstance(pairs[-1][0], When) or weight(pairs[-1][0]) > 4)):
+            pairs.append((ONE, []))
+        pairs[-1][1].append(_raised(base, -power))
+    return [Div(top, mul(*below)) if below else top for top, below in pairs]
+
+
+def weight(expr: Expr) -> int:
+    """How long a formula is to a reader."""
+    return sum(not isinstance(node, Mul | Neg | Add | Div) for node in nodes(expr))
+
+
+def as_term(expr: Expr, *, open_sums: bool = False) -> Term:
+    """A product taken apart. Brackets stay whole, and so do sums unless they are to be opened."""
+    match expr:
+        case Num(value, places):
+            return Term(value, decimal=places is not None)
+        case Neg(operand):
+            return Term(Fraction(-1)) * as_term(operand, open_sums=open_sums)
+        case Mul(factors):
+            term = Term()
+            for factor in factors:
+                term *= as_term(factor, open_sums=open_sums)
+            return term
+        case Div(numerator, denominator) if (below := as_term(denominator)).coefficient:
+            return as_term(numerator, open_sums=open_sums) * below**-1
+        case Pow(base, Num(power)) if power.denominator == 1 and (inner := as_term(base)).coefficient:
+            return inner ** int(power) if power else Term()
+        case Reduce("sum", over, body) if open_sums:
+            return as_term(body, open_sums=True).avoiding({over.index}).over([over])
+    return Term(factors=((expr, 1),))
+
+
+def as_terms(expr: Expr) -> list[Term]:
+    """The terms of a bracket, with their sums opened."""
+    return [as_term(part, open_sums=True) for part in (expr.terms if isinstance(expr, Add) else [expr])]
+
+
+def total(terms: Iterable[Term]) -> Expr:
+    return add(*(term.expr() for term in terms if term.coefficient))
+
+
+def bracketed(terms: Sequence[Term]) -> Term:
+    """A sum of terms as one."""
+    terms = [term for term in terms if term.coefficient]
+    return terms[0] if len(terms) == 1 else as_term(total(terms))
+
+
+def distributed(term: Term, place: int) -> list[Term]:
+    """The bracket at `place` multiplied out."""
+    base, _ = term.factors[place]
+    parts = [part.avoiding(term.names) for part in as_terms(base)]
+    return [
+        Term(
+            term.coefficient * part.coefficient,
+            (*term.factors[:place], *part.factors, *term.factors[place + 1 :]),
+            term.sums + part.sums,
+            term.decimal or part.decimal,
+        )
+        for part in parts
+    ]

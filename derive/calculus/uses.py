@@ -1,0 +1,119 @@
+"""Every place where a formula reads a quantity, and the formula's slope there."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from derive.calculus.collapse import NOTHING
+from derive.calculus.folding import fold
+from derive.calculus.gather import cancels, gathered, merged
+from derive.calculus.letters import DRAFT
+from derive.calculus.slopes import slope
+from derive.calculus.terms import Term, as_term, total
+from derive.expr.index import Index, Range, Span
+from derive.expr.tree import ARGUMENT, ONE, Add, Call, Count, Div, Expr, Neg, Reduce, Ref, When
+from derive.expr.walk import children, references, rewrite, substitute
+from derive.expr.walk import replace as put
+from derive.model.network import Definition, Network
+
+
+@dataclass(frozen=True)
+class Use:
+    """The formula moves by `term` times the move of `entry`, whose subscripts may hold the term's summed indices."""
+
+    entry: Ref
+    term: Term
+    route: tuple[Expr, ...]  # the operations passed, from the whole formula down
+    folded: bool = False  # the slope is written through the formula's own value
+
+
+def _walk(expr: Expr, names: Collection[str], term: Term, route: tuple[Expr, ...], primed: bool) -> Iterator[Use]:
+    if isinstance(expr, Ref):
+        if expr.name in names:
+            yield Use(expr, term, route)
+        return
+    for place, operand in enumerate(children(expr)):
+        if not any(entry.name in names for entry in references(operand)):
+            continue
+        if isinstance(expr, Reduce):
+            over = Range(expr.over.index + DRAFT * (len(term.sums) + 2), expr.over.span)
+            operand = substitute(operand, {expr.over.index: Index.of(over.index)})
+            factor = _share_of_one_term(expr, Index.of(over.index))
+        elif isinstance(expr, When):
+            factor = NOTHING
+        elif primed and isinstance(expr, Call) and expr.function in _KEPT_PRIMED and isinstance(operand, Ref):
+            factor = as_term(replace(expr, primes=expr.primes + 1))
+        else:
+            factor = as_term(slope(expr, place))
+        sums = (*term.sums, over) if isinstance(expr, Reduce) else term.sums
+        inner = replace(replace(term, sums=()) * factor, sums=sums)
+        yield from _walk(operand, names, inner, (*route, expr), primed)
+
+
+_KEPT_PRIMED = ("sigmoid", "tanh", "relu", "softplus")
+
+
+def _share_of_one_term(reduction: Reduce, place: Index) -> Term:
+    """How a sum, product or maximum moves with its term at `place`."""
+    over, body = reduction.over, reduction.body
+    match reduction.operator:
+        case "sum":
+            return Term()
+        case "max":
+            return as_term(When((Count(place), Reduce("argmax", over, body)), ("==",)))
+        case "prod":
+            others = Span(over.span.low, place - 1), Span(place + 1, over.span.high)
+            return Term(factors=tuple((Reduce("prod", Range(over.index, part), body), 1) for part in others))
+    return NOTHING
+
+
+def _with_sigmoids(expr: Expr) -> Expr:
+    """1 / (1 + exp(-u)) is the sigmoid, however it was typed."""
+    match expr:
+        case Div(one, Add((Call("exp", (power,)), other) | (other, Call("exp", (power,))))) if one == other == ONE:
+            return Call("sigmoid", (power.operand if isinstance(power, Neg) else Neg(power),))
+    return expr
+
+
+@lru_cache(maxsize=4096)
+def uses(network: Network, definition: Definition, name: str, primed: bool = False) -> tuple[Use, ...]:
+    """The uses of one quantity in a definition. With `primed`, an activation's slope stays σ′(z)."""
+    body = rewrite(definition.body, _with_sigmoids)
+    scope = network.scope.within(definition.ranges)
+    found = []
+    for use in _walk(body, [name], Term(), (), primed):
+        factors = [
+            as_term(base if primed else _through_value(network, base)) ** power for base, power in use.term.factors
+        ]
+        term = replace(use.term, factors=())
+        for factor in factors:
+            term = replace(replace(term, sums=()) * factor, sums=term.sums)
+        term = merged(term) if cancels(term) else term
+        folded = fold(term, definition, scope, body)
+        found.append(replace(use, term=folded, folded=folded != term))
+    return tuple(found)
+
+
+def function_slope(network: Network, name: str, primes: int = 1, *, through_value: bool = False) -> Expr:
+    """The derivative of a built-in or defined function at ARGUMENT; `through_value` writes it with f(u) if it can."""
+    own = network.functions[name].body if name in network.functions else None
+    formula = rewrite(own or Call(name, (ARGUMENT,)), _with_sigmoids)
+    value = formula
+    for _ in range(primes):
+        terms = [use.term for use in _walk(formula, [ARGUMENT.name], Term(), (), False)]
+        formula = total(gathered([merged(term) for term in terms]))
+    return put(formula, {value: Call(name, (ARGUMENT,))}) if through_value else formula
+
+
+def _through_value(network: Network, factor: Expr) -> Expr:
+    """f′(a) as f(a)(1 - f(a)), where a user's function has a derivative that needs only its value."""
+    if (
+        isinstance(factor, Call)
+        and factor.primes == 1
+        and getattr(network.functions.get(factor.function), "body", None)
+    ):
+        derivative = function_slope(network, factor.function, through_value=True)
+        rest = put(derivative, {Call(factor.function, (ARGUMENT,)): ONE})
+        if rest != derivative and ARGUMENT not in references(rest):
+            return put(derivative, {ARGUMENT: factor.arguments[0]})
+    return factor

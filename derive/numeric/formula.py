@@ -1,0 +1,227 @@
+"""What each node means. A formula is compiled once into closures, for any kind of number."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from math import prod
+from typing import Any, Protocol
+
+from derive.expr.guards import guards_of
+from derive.expr.index import Index, Span
+from derive.expr.tree import (
+    ARGUMENT,
+    Add,
+    Call,
+    Count,
+    Div,
+    Expr,
+    Local,
+    Marked,
+    Mul,
+    Neg,
+    Num,
+    Pow,
+    Reduce,
+    Ref,
+    Total,
+    When,
+)
+from derive.expr.walk import free_names
+from derive.model.network import Function
+
+At = dict[str, Any]  # the value of each index and size
+Key = tuple[Any, ...]  # the subscripts of one entry
+
+COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+class Undefined(ArithmeticError):
+    """A formula has no value here. `entry` is the innermost one being computed."""
+
+    entry: tuple[str, Key] | None = None
+
+
+class Numbers(Protocol):
+    """A kind of number, with +, -, * and / of its own."""
+
+    def constant(self, value: Fraction | int) -> Any: ...
+    def power(self, base: Any, exponent: Any) -> Any: ...
+    def function(self, name: str) -> Callable[..., Any]: ...
+    def derivative(self, function: Callable[..., Any], primes: int) -> Callable[..., Any]: ...
+
+
+class Values(Protocol):
+    """Where a formula finds its quantities."""
+
+    sums: dict[Key, Any]  # each sum's value is kept, so that nested sums cost linear time
+
+    def read(self, name: str, key: Key) -> Any: ...
+    def over(self, low: int, high: int) -> Sequence[int]: ...
+    def count(self, index: Index, at: At) -> Any: ...
+    def total(self, of: Expr, formula: Formula, at: At, name: str, key: Key) -> Any: ...
+    def local(self, of: str, of_key: Key, name: str, key: Key) -> Any: ...
+
+
+Formula = Callable[[At, Any], Any]
+
+
+def compile_key(subscripts: Sequence[Index]) -> Callable[[At], Key]:
+    names = [subscript.bare for subscript in subscripts if subscript.bare]
+    if len(names) == len(subscripts) > 1:
+        return operator.itemgetter(*names)
+    if len(names) == len(subscripts) == 1:
+        return lambda at: (at[names[0]],)
+    return lambda at: tuple([subscript.value(at) for subscript in subscripts])
+
+
+def steps(extent: Span, at: At, values: Values) -> Sequence[int]:
+    return values.over(extent.low.value(at), extent.high.value(at))
+
+
+class Compiler:
+    """Evaluates entry by entry. A function's derivative is the function named f' if there is one, else numerical."""
+
+    def __init__(self, numbers: Numbers, functions: Mapping[str, Function]) -> None:
+        self.numbers = numbers
+        self._functions = functions
+        self._callables: dict[tuple[str, int], Callable[..., Any]] = {}
+
+    def formula(self, expr: Expr) -> Formula:
+        match expr:
+            case Ref(name, subscripts):
+                key = compile_key(subscripts)
+                return lambda at, values: values.read(name, key(at))
+            case Num(exact):
+                value = self.numbers.constant(exact)
+                return lambda at, values: value
+            case Count(index):
+                return lambda at, values: self.numbers.constant(values.count(index, at))
+            case Add(terms):
+                return _folded(operator.add, [self.formula(term) for term in terms])
+            case Neg(operand):
+                inner = self.formula(operand)
+                return lambda at, values: -inner(at, values)
+            case Mul(factors):
+                return self.shielded(expr, _folded(operator.mul, [self.formula(factor) for factor in factors]))
+            case Div(numerator, denominator):
+                return self.shielded(
+                    expr, _folded(operator.truediv, [self.formula(numerator), self.formula(denominator)])
+                )
+            case Pow(base, exponent):
+                return _folded(self.numbers.power, [self.formula(base), self.formula(exponent)])
+            case Call(name, (argument,), primes):
+                function, inner = self.function(name, primes), self.formula(argument)
+                return lambda at, values: function(inner(at, values))
+            case Call(name, arguments):
+                return _folded(self.function(name, 0), [self.formula(argument) for argument in arguments])
+            case When():
+                holds = self.condition(expr)
+                return lambda at, values: self.numbers.constant(holds(at, values))
+            case Reduce():
+                return self.reduction(expr)
+            case Marked(body):
+                return self.formula(body)
+            case Total(of, Ref(name, subscripts)):
+                inner, key = self.formula(of), compile_key(subscripts)
+                return lambda at, values: values.total(of, inner, at, name, key(at))
+            case Local(user, used):
+                user_key, key = compile_key(user.subscripts), compile_key(used.subscripts)
+                return lambda at, values: values.local(user.name, user_key(at), used.name, key(at))
+        raise TypeError(f"{expr} has no value of its own")
+
+    def function(self, name: str, primes: int) -> Callable[..., Any]:
+        if (name, primes) not in self._callables:
+            known = self._functions.get(name + "'" * primes)
+            if known and known.body:
+                body = self.formula(known.body)
+                self._callables[name, primes] = lambda argument: body({}, _Argument(argument))
+            elif primes:
+                self._callables[name, primes] = self.numbers.derivative(self.function(name, 0), primes)
+            else:
+                self._callables[name, primes] = self.numbers.function(name)
+        return self._callables[name, primes]
+
+    def condition(self, when: When) -> Formula:
+        # Indices are compared as they are: `count` may stand for a thinned-out range.
+        def side(operand: Expr) -> Formula:
+            return (lambda at, values: operand.index.value(at)) if isinstance(operand, Count) else self.formula(operand)
+
+        sides = [side(operand) for operand in when.operands]
+        tests = [
+            _folded(COMPARISONS[relation], sides[place : place + 2]) for place, relation in enumerate(when.relations)
+        ]
+        return _folded(operator.and_, tests)
+
+    def shielded(self, product: Expr, value: Formula) -> Formula:
+        """A product is 0, unevaluated, where one of its guards fails. Those on indices are asked first."""
+        guards = sorted(guards_of(product), key=lambda it: not all(isinstance(side, Count) for side in it.operands))
+        if not guards:
+            return value
+        conditions, zero = [self.condition(guard) for guard in guards], self.numbers.constant(0)
+
+        def guarded(at: At, values: Values) -> Any:
+            for holds in conditions:
+                if not holds(at, values):
+                    return zero
+            return value(at, values)
+
+        return guarded
+
+    def reduction(self, reduction: Reduce) -> Formula:
+        index, extent, body = reduction.over.index, reduction.over.span, self.formula(reduction.body)
+        free = compile_key([Index.of(name) for name in free_names(reduction)])
+        zero, one = self.numbers.constant(0), self.numbers.constant(1)
+
+        def reduce(at: At, values: Values) -> Any:
+            key = (reduce, *free(at))
+            if key not in values.sums:
+                places, inner, terms = steps(extent, at, values), dict(at), []
+                for inner[index] in places:
+                    terms.append(body(inner, values))
+                values.sums[key] = combine(places, terms)
+            return values.sums[key]
+
+        def combine(places: Sequence[int], terms: list[Any]) -> Any:
+            if reduction.operator == "sum":
+                return sum(terms[1:], terms[0]) if terms else zero
+            if reduction.operator == "prod":
+                return prod(terms, start=one)
+            if not terms:
+                raise Undefined("a maximum is taken over an empty range")
+            return max(terms) if reduction.operator == "max" else self.numbers.constant(places[terms.index(max(terms))])
+
+        return reduce
+
+
+def _folded(combine: Callable[[Any, Any], Any], parts: Sequence[Formula]) -> Formula:
+    first, *rest = parts
+    if len(rest) == 1:
+        (second,) = rest
+        return lambda at, values: combine(first(at, values), second(at, values))
+
+    def fold(at: At, values: Values) -> Any:
+        result = first(at, values)
+        for part in rest:
+            result = combine(result, part(at, values))
+        return result
+
+    return fold
+
+
+class _Argument:
+    """All that a function's body can read."""
+
+    def __init__(self, value: Any) -> None:
+        self._entries = {ARGUMENT.name: value}
+
+    def read(self, name: str, key: Key) -> Any:
+        return self._entries[name]

@@ -1,0 +1,170 @@
+"""Whether two formulas agree. Derivatives in them are taken by nudging; the calculus has no say."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from random import Random
+from typing import Any
+
+from mpmath import mp
+
+from derive.errors import DeriveError
+from derive.expr.index import Index, Range
+from derive.expr.tree import Expr, When
+from derive.model.network import Network
+from derive.numeric.formula import At, Formula, Undefined
+from derive.numeric.points import ATTEMPTS, DIGITS, Point, Programs
+from derive.numeric.run import Kink, OutOfRange
+from derive.numeric.sizes import Sizes, small_sizes, thinned
+
+TOLERANCE = 1e-18  # relative only: an absolute one would let a small gradient pass with the wrong sign
+PRECISIONS = (DIGITS, 2 * DIGITS, 4 * DIGITS, 8 * DIGITS)
+ENTRIES = 24  # of a formula with more entries than this at one point: the corners, and others at random
+VARIANTS = (0, 1, None)  # of the sizes: two small and unequal, and the least
+EXTRA_POINTS = 8  # for a formula that was 0 or undefined at all of those
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Where two sides differ. A side is None where it has no value, for the reason in `fault`."""
+
+    indices: Mapping[str, int]
+    sizes: Mapping[str, int]
+    left: float | None
+    right: float | None
+    point: Point
+    fault: str = ""
+
+
+class _Outcome(Enum):
+    AGREE = auto()
+    BOTH_ZERO = auto()
+    NO_VERDICT = auto()  # a kink, or outside a domain
+
+
+class Judge:
+    """Compares formulas about one network at points that all of them share.
+
+    `needs` are least sizes, `sizes` those to hold fixed, and `formulas` any that name entries of long axes.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        needs: Sequence[Index] = (),
+        formulas: Iterable[Expr] = (),
+        sizes: Mapping[str, int] | None = None,
+    ) -> None:
+        self._programs = Programs(network)
+        self._needs = (*network.needs, *needs)
+        self._named = tuple(formulas)
+        self._fixed = sizes or {}
+        self._points: list[Point] = []
+        self._compiled: dict[tuple[int, int], tuple[Expr, Formula]] = {}
+
+    def _point(self, number: int) -> Point:
+        network = self._programs.network
+        while len(self._points) <= number:
+            place = len(self._points)
+            extra = place >= len(VARIANTS)
+            sizes = small_sizes(network, self._needs, VARIANTS[place % 2 if extra else place]) | dict(self._fixed)
+            shape = thinned(network, sizes, self._named)
+            self._points.append(self._defined_point(shape, place, 1 + place % 2 if extra else 0))
+        return self._points[number]
+
+    def _defined_point(self, sizes: Sizes, place: int, first: int) -> Point:
+        network, fault = self._programs.network, ""
+        for attempt, spread in enumerate(ATTEMPTS[first:]):
+            point = Point(self._programs, sizes, 1000 * place + attempt, spread)
+            try:
+                point.run().read(network.objective.name, ())
+            except Undefined as error:
+                fault = f"{error} in the equation of {error.entry[0]}" if error.entry else str(error)
+                continue
+            return point
+        raise DeriveError(
+            f"at every point that was tried, {fault}, so nothing can be checked. "
+            'State where the data lies, as in assume = ["x[i] > 5"].',
+            file=network.file,
+        )
+
+    def _formula(self, expr: Expr) -> Formula:
+        # By identity, since hashing a tree costs as much as compiling it.
+        key = id(expr), mp.dps
+        if key not in self._compiled:
+            self._compiled[key] = expr, self._programs.current().compiler.formula(expr)
+        return self._compiled[key][1]
+
+    def _places(self, point: Point, ranges: Sequence[Range], provided: Sequence[When]) -> Iterator[At]:
+        places = point.sizes.assignments(ranges)
+        for condition in provided:
+            holds = point.run().program.compiler.condition(condition)
+            places = [at for at in places if holds(at, point.run())]
+        if len(places) > ENTRIES:
+            places = [places[0], places[-1], *Random(len(places)).sample(places[1:-1], ENTRIES - 2)]
+        yield from places
+
+    def differ(
+        self, left: Expr, right: Expr, ranges: Sequence[Range] = (), provided: Sequence[When] = ()
+    ) -> Counterexample | None:
+        """None if the sides agree for every value of the indices that `provided` admits."""
+        with mp.workdps(DIGITS):
+            seen: set[_Outcome] = set()
+            for number in range(len(VARIANTS) + EXTRA_POINTS):
+                if number >= len(VARIANTS) and _Outcome.AGREE in seen:
+                    break
+                point = self._point(number)
+                for at in self._places(point, ranges, provided):
+                    if isinstance(outcome := self._compare(left, right, point, at), Counterexample):
+                        return outcome
+                    seen.add(outcome)
+            if seen == {_Outcome.NO_VERDICT}:
+                return self._counterexample(point, at, None, None, "it has no value, or no slope, at any point tried")
+        return None
+
+    def holds(self, condition: When, ranges: Sequence[Range] = ()) -> bool:
+        """Whether an inequality is true at every point."""
+        with mp.workdps(DIGITS):
+            points = map(self._point, range(len(VARIANTS)))
+            test = self._programs.current().compiler.condition(condition)
+            return all(test(at, point.run()) for point in points for at in self._places(point, ranges, ()))
+
+    def _compare(self, left: Expr, right: Expr, point: Point, at: At) -> Counterexample | _Outcome:
+        """Before a difference counts, the precision is raised until both sides stand still."""
+        earlier = None
+        for digits in PRECISIONS:
+            with mp.workdps(digits):
+                try:
+                    run = point.run()
+                    now = self._formula(left)(at, run), self._formula(right)(at, run)
+                except (Kink, Undefined, ZeroDivisionError):
+                    return _Outcome.NO_VERDICT
+                except OutOfRange as error:
+                    name, key = error.args
+                    return self._counterexample(
+                        point, at, None, None, f"it reads {name}{list(key)}, which does not exist"
+                    )
+                if _close(*now, TOLERANCE):
+                    return _Outcome.AGREE if now[0] else _Outcome.BOTH_ZERO
+                if earlier:
+                    # A true zero shows as a residual that shrinks as the precision rises.
+                    if all(abs(new) * 10**10 <= abs(old) for new, old in zip(now, earlier, strict=True)):
+                        return _Outcome.BOTH_ZERO
+                    settled = all(_close(new, old, 1e-12) for new, old in zip(now, earlier, strict=True))
+                    if settled and (all(now) or max(map(abs, now)) > run.step):
+                        break
+                earlier = now
+        else:
+            if max(map(abs, now)) < run.step**2:
+                return _Outcome.NO_VERDICT
+        return self._counterexample(point, at, *map(float, now))
+
+    def _counterexample(
+        self, point: Point, at: At, left: float | None, right: float | None, fault: str = ""
+    ) -> Counterexample:
+        indices = {name: value for name, value in at.items() if name not in point.sizes.values}
+        return Counterexample(indices, point.sizes.values, left, right, point, fault)
+
+
+def _close(first: Any, second: Any, tolerance: float) -> bool:
+    return bool(abs(first - second) <= tolerance * abs(first))

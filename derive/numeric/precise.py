@@ -1,0 +1,82 @@
+"""Numbers with many digits. In float64 a saturated sigmoid would defeat finite differences."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache
+from random import Random
+from typing import Any
+
+from mpmath import mp
+
+from derive.numeric.formula import Undefined
+
+LARGEST_EXPONENT = 1e6  # mpmath would go on for ever where float64 overflows
+
+
+class Precise:
+    """mpmath numbers at the working precision. Use one of these for each precision."""
+
+    def constant(self, value: Fraction | int) -> Any:
+        return mp.mpf(value.numerator) / value.denominator if value.denominator != 1 else mp.mpf(int(value))
+
+    def power(self, base: Any, exponent: Any) -> Any:
+        if base < 0 and not mp.isint(exponent):
+            raise Undefined("a negative number is raised to a fractional power")
+        return base ** _moderate(exponent)
+
+    def function(self, name: str) -> Callable[..., Any]:
+        return _BUILT_IN.get(name) or _stand_in(name)
+
+    def derivative(self, function: Callable[..., Any], primes: int) -> Callable[..., Any]:
+        return cache(lambda argument: mp.diff(function, argument, primes))
+
+
+def _moderate(value: Any) -> Any:
+    if abs(value) > LARGEST_EXPONENT:
+        raise Undefined("a value overflows")
+    return value
+
+
+def _exp(u: Any) -> Any:
+    return mp.exp(_moderate(u))
+
+
+def _log(u: Any) -> Any:
+    if u <= 0:
+        raise Undefined("log is taken of a number that is not positive")
+    return mp.log(u)
+
+
+def _sqrt(u: Any) -> Any:
+    if u < 0:
+        raise Undefined("sqrt is taken of a negative number")
+    return mp.sqrt(u)
+
+
+_BUILT_IN: dict[str, Callable[..., Any]] = {
+    "linear": lambda u: u,
+    "sigmoid": lambda u: 1 / (1 + _exp(-u)),
+    "tanh": lambda u: mp.tanh(_moderate(u)),
+    "relu": lambda u: u if u > 0 else mp.zero,
+    "softplus": lambda u: mp.log1p(_exp(u)),
+    "step": lambda u: mp.one if u > 0 else mp.zero,
+    "exp": _exp,
+    "log": _log,
+    "sqrt": _sqrt,
+    "sin": lambda u: mp.sin(_moderate(u)),
+    "cos": lambda u: mp.cos(_moderate(u)),
+    "abs": abs,
+    "max": max,
+}
+
+
+def _stand_in(name: str) -> Callable[[Any], Any]:
+    """For an unspecified function: smooth, with no symmetry, its own for each name, and within (0, 1) for a log."""
+    draw = Random(name).uniform
+    centre, lean, width = (mp.mpf(value) for value in (draw(-0.5, 0.5), draw(0.1, 0.3), draw(2.0, 3.0)))
+
+    def function(u: Any) -> Any:
+        shifted = u - centre
+        return 0.5 + (shifted + lean * shifted * shifted) / (width + shifted * shifted)
+
+    return function

@@ -1,0 +1,143 @@
+"""One run of a network, entry by entry and on demand, and derivatives by running it again with one entry nudged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from derive.expr.index import Index
+from derive.expr.tree import Expr
+from derive.model.network import Definition, Network
+from derive.numeric.formula import At, Compiler, Formula, Key, Numbers, Undefined
+from derive.numeric.sizes import Sizes
+from derive.numeric.stages import Stages, stages_of
+
+Given = Callable[[str, Key], Any]
+
+
+class OutOfRange(LookupError):
+    """A formula reads an entry that does not exist."""
+
+
+class Kink(ArithmeticError):
+    """The slope to the left is not the slope to the right."""
+
+
+class Program:
+    """A network's equations, each compiled when it is first needed."""
+
+    def __init__(self, network: Network, numbers: Numbers) -> None:
+        self.network = network
+        self.compiler = Compiler(numbers, network.functions)
+        self._bodies: dict[Definition, Formula] = {}
+
+    @cached_property
+    def stages(self) -> Stages:
+        return stages_of(self.network)
+
+    def body(self, definition: Definition) -> Formula:
+        if definition not in self._bodies:
+            self._bodies[definition] = self.compiler.formula(definition.body)
+        return self._bodies[definition]
+
+
+class Run:
+    """The value of every entry at one point. `step` is the nudge h; `noise` is the relative rounding error."""
+
+    def __init__(self, program: Program, sizes: Sizes, given: Given, step: Any, noise: Any) -> None:
+        self.program, self.sizes, self.given, self.step, self.noise = program, sizes, given, step, noise
+        self.over = sizes.over
+        self.sums: dict[Key, Any] = {}
+        self.entries: dict[tuple[str, Key], Any] = {}
+        self._nudged: dict[tuple[str, Key], tuple[Run, Run]] = {}
+        self._slopes: dict[tuple[str, Key], Any] = {}
+
+    def count(self, index: Index, at: At) -> int:
+        return self.sizes.count(index, at)
+
+    def read(self, name: str, key: Key) -> Any:
+        value = self.entries.get((name, key))
+        if value is None:
+            value = self.entries[name, key] = self.compute(name, key)
+        return value
+
+    def compute(self, name: str, key: Key) -> Any:
+        if found := self.sizes.equation(self.program.network, name, key):
+            return self.evaluate(*found, key, self)
+        quantity = self.program.network.quantities.get(name)
+        if quantity and not (quantity.given and self.sizes.holds(quantity.axes, key)):
+            raise OutOfRange(name, key)
+        return self.given(name, key)
+
+    def evaluate(self, definition: Definition, at: At, key: Key, values: Run) -> Any:
+        try:
+            try:
+                return self.program.body(definition)(at, values)
+            except ZeroDivisionError:
+                raise Undefined("a number is divided by 0") from None
+        except Undefined as error:
+            error.entry = error.entry or (definition.name, key)
+            raise
+
+    def total(self, of: Expr, formula: Formula, at: At, name: str, key: Key) -> Any:
+        """One nudge of an entry serves every line that asks for a derivative by it."""
+        if of == self.program.network.objective:
+            return self._of_objective(name, key)
+        return self._by_nudging(lambda run: formula(at, run), name, key)
+
+    def _by_nudging(self, value: Callable[[Run], Any], name: str, key: Key) -> Any:
+        if (name, key) not in self._nudged:
+            self._nudged[name, key] = _Nudged(self, name, key, self.step), _Nudged(self, name, key, -self.step)
+        up, down = self._nudged[name, key]
+        return self._slope(value(down), value(self), value(up))
+
+    def _of_objective(self, name: str, key: Key) -> Any:
+        """Far from the objective, a nudge is followed only to the next waist, whose own gradient is measured once."""
+        if (name, key) not in self._slopes:
+            network = self.program.network
+            waist = self.program.stages.waist_after(name) or network.objective.name
+            slope = 0
+            for there in self.sizes.keys(network.quantities[waist].axes):
+                share = self._by_nudging(lambda run: run.read(waist, there), name, key)  # noqa: B023
+                slope += share if waist == network.objective.name else share * self._of_objective(waist, there)
+            self._slopes[name, key] = slope
+        return self._slopes[name, key]
+
+    def local(self, of: str, of_key: Key, name: str, key: Key) -> Any:
+        if not (found := self.sizes.equation(self.program.network, of, of_key)):
+            raise OutOfRange(of, of_key)
+        down, up = (self.evaluate(*found, of_key, _Held(self, name, key, step)) for step in (-self.step, self.step))
+        return self._slope(down, self.read(of, of_key), up)
+
+    def _slope(self, down: Any, middle: Any, up: Any) -> Any:
+        rise, bend = up - down, abs(up + down - 2 * middle)
+        if bend and bend * 10**6 > abs(rise) and bend > self.noise * (1 + abs(middle)):
+            raise Kink
+        return rise / (2 * self.step)
+
+
+class _Held(Run):
+    """Another run's entries, with one of them moved."""
+
+    def __init__(self, base: Run, name: str, key: Key, move: Any) -> None:
+        super().__init__(base.program, base.sizes, base.given, base.step, base.noise)
+        self.base = base
+        self.entries[name, key] = base.read(name, key) + move
+
+    def compute(self, name: str, key: Key) -> Any:
+        return self.base.read(name, key)
+
+
+class _Nudged(_Held):
+    """And with all that is computed later computed anew."""
+
+    def __init__(self, base: Run, name: str, key: Key, move: Any) -> None:
+        super().__init__(base, name, key, move)
+        self._last: Mapping[str, int] = base.program.stages.last
+        self._since = base.program.stages.first.get(name, 0)
+
+    def compute(self, name: str, key: Key) -> Any:
+        if self._last.get(name, -1) < self._since:
+            return self.base.read(name, key)
+        return Run.compute(self, name, key)

@@ -1,0 +1,121 @@
+"""The sizes at which a formula is checked: small and unequal, whatever the network's own."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+
+from derive.errors import DeriveError
+from derive.expr.index import Index, Range, Span
+from derive.expr.tree import Count, Expr, Reduce
+from derive.expr.walk import nodes, own_subscripts
+from derive.model.network import Definition, Network
+from derive.numeric.formula import At, Key
+
+LONG = 12  # a range longer than this is thinned out where that changes nothing
+MAX_TERMS = 3_000_000
+
+
+class Sizes:
+    """A value for each size. With `kept`, every range runs over those values only.
+
+    That is the same network with most neurons struck out, so w[700,100] costs no more to check than w[3,5].
+    """
+
+    def __init__(self, values: Mapping[str, int], kept: Iterable[int] | None = None) -> None:
+        self.values = dict(values)
+        self._kept = None if kept is None else sorted(set(kept))
+        self._terms = 0
+        self._equations: dict[tuple[str, Key], tuple[Definition, At] | None] = {}
+
+    def over(self, low: int, high: int) -> Sequence[int]:
+        places = range(low, high + 1) if self._kept is None else [it for it in self._kept if low <= it <= high]
+        self._terms += max(high - low, 0) if self._kept is None else len(places)
+        if self._terms > MAX_TERMS:
+            raise DeriveError(
+                "this is too large to check. Write sizes as letters, and ask for a general entry such as w[j,i]."
+            )
+        return places
+
+    def count(self, index: Index, at: At) -> int:
+        if self._kept is None:
+            return index.value(at)
+        return index.value({name: len(self.over(1, at[name])) for name in index.names})
+
+    def holds(self, axes: Sequence[Span], key: Key) -> bool:
+        at = self.values
+        return all(axis.low.value(at) <= place <= axis.high.value(at) for axis, place in zip(axes, key, strict=True))
+
+    def keys(self, axes: Sequence[Span]) -> Iterator[Key]:
+        return product(*(self.over(axis.low.value(self.values), axis.high.value(self.values)) for axis in axes))
+
+    def assignments(self, ranges: Sequence[Range]) -> list[At]:
+        """Every way to give these indices values, beside the sizes."""
+        found = [self.values]
+        for over in ranges:
+            low, high = over.span.low, over.span.high
+            found = [{**at, over.index: it} for at in found for it in self.over(low.value(at), high.value(at))]
+        return found
+
+    def equation(self, network: Network, name: str, key: Key) -> tuple[Definition, At] | None:
+        """The definition of an entry, and the values of its indices there."""
+        if (name, key) not in self._equations:
+            self._equations[name, key] = None
+            for piece in network.pieces.get(name, ()):
+                if self.holds(piece.spans, key):
+                    own = {it.bare: place for it, place in zip(piece.left.subscripts, key, strict=True) if it.bare}
+                    self._equations[name, key] = piece, {**self.values, **own}
+        return self._equations[name, key]
+
+
+def small_sizes(network: Network, needs: Sequence[Index], variant: int | None) -> dict[str, int]:
+    """Sizes that meet the `needs`. Any two differ in variant 0 or 1; None gives the least that will do."""
+    names = network.size_names
+    if variant is None:
+        sizes = dict.fromkeys(names, 1)
+    elif len(names) > 9:
+        sizes = {name: 2 + (place + variant) % 2 for place, name in enumerate(names)}
+    else:
+        sizes = {name: 2 + (place + variant * (place // 3 + 1)) % 3 for place, name in enumerate(names)}
+    # Room to spare where it can be had, so that a named entry is not always the last.
+    for room in (int(variant == 0), 0):
+        if (fitted := _fitted(dict(sizes), needs, room)) is not None:
+            return fitted
+    least = _fitted({name: network.sizes.get(name, 1) for name in names}, needs, 0)
+    if least is None:
+        raise DeriveError("no sizes fit all the ranges: an index runs past the end of an axis whatever they are.")
+    return least
+
+
+def _fitted(sizes: dict[str, int], needs: Sequence[Index], room: int) -> dict[str, int] | None:
+    for _ in range(4 * len(needs) + 1):
+        unmet = next((need for need in needs if need.value(sizes) < 0), None)
+        if unmet is None:
+            return sizes
+        name, times = max(unmet.terms, key=lambda term: term[1], default=("", 0))
+        if not times:
+            return None
+        change = -(unmet.value(sizes) // abs(times))
+        sizes[name] = max(1, sizes[name] + (change + room if times > 0 else -change))
+    return None
+
+
+def thinned(network: Network, sizes: Mapping[str, int], formulas: Iterable[Expr]) -> Sizes:
+    """Long ranges keep their ends and every entry that a formula names, if neighbours play no part."""
+    landmarks = {0, 1, 2, *sizes.values()}
+    every = [*(side for it in network.definitions for side in (it.left, it.body)), *formulas]
+    bounds = [end for it in network.quantities.values() for axis in it.axes for end in (axis.low, axis.high)]
+    landmarks.update(end.value(sizes) for end in bounds)
+    if max(landmarks) <= LONG:
+        return Sizes(sizes)
+    for node in (node for formula in every for node in nodes(formula)):
+        for subscript in own_subscripts(node):
+            if all(name in sizes for name in subscript.names):
+                landmarks.add(subscript.value(sizes))
+            elif not subscript.bare or isinstance(node, Reduce):
+                return Sizes(sizes)
+    if any(
+        isinstance(node, Count) and node.index.bare not in sizes
+        for it in network.definitions
+        for node in nodes(it.body)
+    ):
+        return Sizes(sizes)
+    return Sizes(sizes, landmarks)

@@ -1,0 +1,60 @@
+"""What a nudge can leave alone, so that checking a deep network costs linear time."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from derive.expr.walk import references
+from derive.model.network import Network
+from derive.model.order import graph, members
+
+WHOLE_WAY = 16  # a nudge within this many equations of the objective is followed all the way
+STRETCH = 4  # the least number of equations from one waist to the next
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The stage at which each quantity first matters, and at which it is last computed or read.
+
+    A waist is a quantity through which alone everything before it reaches the objective.
+    """
+
+    first: Mapping[str, int]
+    last: Mapping[str, int]
+    last_read: Mapping[str, int]
+    waists: Sequence[tuple[int, str]]
+
+    def waist_after(self, name: str) -> str | None:
+        since = max(self.last_read.get(name, 0) - 1, self.last.get(name, 0))
+        place = bisect_right(self.waists, since, key=lambda waist: waist[0])
+        return self.waists[place][1] if place < len(self.waists) else None
+
+
+@lru_cache(maxsize=8)
+def stages_of(network: Network) -> Stages:
+    connections = graph(network)
+    first: dict[str, int] = {}
+    last: dict[str, int] = {}
+    last_read: dict[str, int] = {}
+    live: list[tuple[int, str]] = []
+    for stage, item in enumerate(connections.schedule):
+        for definition in members([item]):
+            first.setdefault(definition.name, stage)
+            last[definition.name] = stage
+            for entry in references(definition.body):
+                first.setdefault(entry.name, stage)
+                if definition in connections.live:
+                    last_read[entry.name] = stage
+            if definition in connections.live and not network.quantities[definition.name].given:
+                live.append((stage, definition.name))
+
+    waists: list[tuple[int, str]] = []
+    reach = 0  # the last stage that reads anything computed so far
+    for place, (stage, name) in enumerate(live[:-WHOLE_WAY]):
+        pieces = {piece for piece in network.pieces[name] if piece in connections.live}
+        alone = len(pieces) == 1 and pieces.isdisjoint(connections.recurrent)
+        if alone and reach <= stage and place >= STRETCH and (not waists or stage >= waists[-1][0] + STRETCH):
+            waists.append((stage, name))
+        reach = max(reach, last_read.get(name, 0))
+    return Stages(first, last, last_read, waists)

@@ -145,8 +145,15 @@ class Ones:
     span: Span
 
 
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column vector, entry by entry. None stands for entries that are left out."""
+
+    entries: tuple[Expr | None, ...]
+
+
 Expr: TypeAlias = (Num | Ref | Count | Add | Neg | Mul | Div | Pow | Call | Reduce | When | Total | Local | Marked) | (
-    Whole | Matrix | Ones
+    Whole | Matrix | Ones | Column
 )
 
 ZERO = Num(Fraction(0))

@@ -7,6 +7,7 @@ from derive.expr.index import Index, Range, Span
 from derive.expr.tree import (
     Add,
     Call,
+    Column,
     Count,
     Div,
     Expr,
@@ -37,6 +38,8 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return (body,)
         case Div(first, second) | Pow(first, second) | Total(first, second) | Local(first, second):
             return (first, second)
+        case Column(entries):
+            return tuple(entry for entry in entries if entry is not None)
     return ()
 
 
@@ -62,6 +65,9 @@ def with_children(expr: Expr, parts: tuple[Expr, ...]) -> Expr:
             return Total(of, by)
         case Local(), (Ref() as user, Ref() as used):
             return Local(user, used)
+        case Column(entries), _:
+            shown = iter(parts)
+            return Column(tuple(None if entry is None else next(shown) for entry in entries))
         case _, ():
             return expr
     raise TypeError(f"{parts} cannot be the parts of {expr}")

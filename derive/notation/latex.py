@@ -1,0 +1,148 @@
+"""Reads the LaTeX that a user gives for a symbol. Nothing outside the vocabulary gets through."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from derive.errors import DeriveError, unknown
+from derive.notation.symbol import ACCENTS, FONTS, LETTERS, PRIME, SIGNS, Glyph, Glyphs, Mark, Symbol
+
+MAX_TOKENS = 200  # with the macros expanded
+
+_TOKEN = re.compile(r"\\[A-Za-z]+|\\.|#[1-9]|\s+|.", re.DOTALL)
+_BOLD = ("mathbf", "boldsymbol", "bm", "textbf")
+_WORDS = ("text", "textrm", "operatorname")
+_SAME = {"widehat": "hat", "widetilde": "tilde", "overline": "bar", "rightarrow": "to", "textit": "mathit"}
+_CHARACTERS = LETTERS | SIGNS
+COMMANDS = (*_CHARACTERS, *ACCENTS, *FONTS, *_BOLD, *_WORDS, *_SAME)
+
+
+def read_symbol(latex: str, macros: Mapping[str, str]) -> Symbol:
+    """Letters with fonts and accents, then primes, at most one subscript and at most one superscript."""
+    try:
+        return _Reader(latex, macros).symbol()
+    except DeriveError as error:
+        raise DeriveError(f"the symbol '{latex[:60]}' is not allowed: {error.cause}") from None
+
+
+class _Reader:
+    def __init__(self, latex: str, macros: Mapping[str, str]) -> None:
+        self.waiting: list[str] = _TOKEN.findall(latex)[::-1]
+        self.macros = macros
+        self.taken = 0
+
+    def symbol(self) -> Symbol:
+        base: Glyphs = ()
+        while self.peek() not in ("", "_", "^", "'"):
+            base += self.atom()
+        if not any(glyph.text[0].isalpha() for glyph in base) or not all(map(_is_name, base)):
+            raise DeriveError("it must start with a letter or a word; signs belong in its scripts.")
+        scripts: dict[str, Glyphs] = {}
+        primes = 0
+        while self.peek():
+            token = self.take()
+            if token == "'":
+                primes += 1
+            elif token in ("_", "^") and token not in scripts:
+                scripts[token] = _joined(self.atom())
+            else:
+                raise DeriveError("it may end in one subscript and one superscript, and nothing more.")
+        while scripts.get("^", ())[:1] == (PRIME,):
+            scripts["^"], primes = scripts["^"][1:], primes + 1
+        return Symbol(_joined(base), _marks(scripts.get("_", ())), _marks(scripts.get("^", ())), primes=primes)
+
+    def take(self) -> str:
+        self.taken += 1
+        if self.taken > MAX_TOKENS:
+            raise DeriveError("it is too long, or a macro uses itself.")
+        if not self.waiting:
+            raise DeriveError("it ends too soon; is a brace missing?")
+        return self.waiting.pop()
+
+    def peek(self, *, spaces: bool = False) -> str:
+        """The next token, once macros are expanded."""
+        while self.waiting:
+            token = self.waiting[-1]
+            if token[0] == "\\" and token[1:] in self.macros:
+                self.expand(_TOKEN.findall(self.macros[self.take()[1:]]))
+            elif token.isspace() and not spaces:
+                self.take()
+            else:
+                return token
+        return ""
+
+    def expand(self, body: list[str]) -> None:
+        count = max((int(token[1]) for token in body if re.fullmatch("#[1-9]", token)), default=0)
+        arguments = {f"#{number}": self.argument() for number in range(1, count + 1)}
+        self.waiting += reversed([part for token in body for part in arguments.get(token, [token])])
+
+    def argument(self) -> list[str]:
+        while (token := self.take()).isspace():
+            pass
+        tokens, depth = [token], int(token == "{")
+        while depth:
+            tokens.append(self.take())
+            depth += (tokens[-1] == "{") - (tokens[-1] == "}")
+        return tokens[1:-1] if token == "{" else tokens
+
+    def atom(self, *, spaces: bool = False) -> Glyphs:
+        self.peek()
+        token = self.take()
+        if token == "{":
+            glyphs: Glyphs = ()
+            while (ahead := self.peek(spaces=spaces)) != "}":
+                if ahead.isspace():
+                    self.take()
+                glyphs += (Glyph(" "),) if ahead.isspace() else self.atom()
+            self.take()
+            return glyphs
+        if token[0] == "\\":
+            return self.command(_SAME.get(token[1:], token[1:]))
+        if token.isalnum() or token in "()[],+-" or token in SIGNS.values():
+            return (Glyph(token.replace("-", "−")),)
+        if token == "*":
+            return (Glyph(SIGNS["ast"]),)
+        raise DeriveError(f"'{token}' cannot stand there. Write it as in \\hat{{y}}, W_{{hh}} or \\mathrm{{net}}.")
+
+    def command(self, name: str) -> Glyphs:
+        if name in _CHARACTERS:
+            return (Glyph(_CHARACTERS[name]),)
+        if name not in COMMANDS:
+            raise unknown("command", f"\\{name}", (f"\\{known}" for known in (*self.macros, *COMMANDS)))
+        glyphs = _joined(self.atom(spaces=name in _WORDS))
+        if not glyphs:
+            raise DeriveError(f"\\{name} is empty.")
+        if name in ACCENTS:
+            return Symbol(glyphs).accented(name).base
+        if name in _BOLD:
+            return tuple(replace(glyph, bold=True) for glyph in glyphs)
+        font = FONTS.get(name, "upright")
+        if font in ("calligraphic", "blackboard") and not all(re.fullmatch("[A-Z]+", it.text) for it in glyphs):
+            raise DeriveError(f"\\{name} has capital Latin letters only.")
+        return tuple(replace(glyph, font=font) if _is_text(glyph) else glyph for glyph in glyphs)
+
+
+def _is_name(glyph: Glyph) -> bool:
+    return glyph.text[0].isalnum() or glyph.text in "∇∂"
+
+
+def _is_text(glyph: Glyph) -> bool:
+    return (glyph.text[0].isalnum() or glyph.text == " ") and glyph.text not in LETTERS.values()
+
+
+def _joined(glyphs: Glyphs) -> Glyphs:
+    """Neighbouring letters of one kind as a word."""
+    words: list[Glyph] = []
+    for glyph in glyphs:
+        last = words[-1] if words else None
+        if last and _is_text(last) and _is_text(glyph) and not last.accents and replace(last, text=glyph.text) == glyph:
+            words[-1] = replace(last, text=last.text + glyph.text)
+        else:
+            words.append(glyph)
+    return tuple(words)
+
+
+def _marks(glyphs: Glyphs) -> tuple[Mark, ...]:
+    if len(glyphs) == 3 and (brackets := glyphs[0].text + glyphs[2].text) in ("()", "[]"):
+        return (Mark(glyphs[1:2], "()" if brackets == "()" else "[]"),)
+    return (Mark(glyphs),) if glyphs else ()

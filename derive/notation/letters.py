@@ -1,0 +1,40 @@
+"""The letters that a notation gives to the indices and sizes of a layer network."""
+
+from collections.abc import Collection
+
+from derive.model.network import Network
+from derive.notation.notation import Notation
+
+_SPARE_INDICES = "kmpqrsu"
+_SPARE_SIZES = "HMPQRSDU"
+
+
+def renamed_letters(network: Network, notation: Notation, scalars: Collection[str]) -> dict[str, str]:
+    """New names, never the same for two. `scalars` are the letters of quantities that a size could be taken for."""
+    if network.stack is None:
+        return {}
+    concrete = [it for it in network.quantities.values() if not (it.role and it.role.layer and it.role.layer.names)]
+    used = {letter for it in concrete for letter in it.letters} | set(network.size_names)
+    new = {old: letter for old, letter in notation.indices.items() if old in used or old == "l"}
+    used.add("l")
+
+    def displace(old: str, spare: str) -> None:
+        taken = {*used, *new.values(), *scalars}
+        new[old] = next((letter for letter in spare if letter not in taken), f"{old}0")
+
+    def make_room(case: bool, spare: str) -> None:
+        # Whatever had a letter before moves on in turn, since a derivation may bring in any spare letter.
+        while old := next((it for it in new.values() if it not in new and it.isupper() == case and it.isalpha()), ""):
+            displace(old, spare)
+
+    make_room(False, _SPARE_INDICES)
+    for old, letter in list(new.items()):
+        # Σ over k runs to K, so a size follows its index.
+        size = old.upper()
+        if size in network.size_names and size not in new and letter.upper() not in {*new.values(), *scalars}:
+            new[size] = letter.upper()
+    for letter in sorted(scalars):
+        if letter.isupper() and letter not in new:
+            displace(letter, _SPARE_SIZES)
+    make_room(True, _SPARE_SIZES)
+    return new

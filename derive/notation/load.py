@@ -1,0 +1,141 @@
+"""Notation files: the presets, and a user's own that extend them."""
+
+import os
+import re
+import tomllib
+from dataclasses import fields, replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_args
+
+from derive.errors import DeriveError, located, unknown
+from derive.notation.latex import read_symbol
+from derive.notation.notation import IndexOrder, Layered, LayerMark, Notation, SampleMark, SignalForm
+
+MAX_BYTES = 100_000
+
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "signal_sign": (1, -1),
+    "signal_form": get_args(SignalForm),
+    "index_order": get_args(IndexOrder),
+    "first_layer": (0, 1, 2),
+    "layer_mark": get_args(LayerMark),
+    "sample_mark": get_args(SampleMark),
+}
+_KEYS = ("format", "extends", *(slot.name for slot in fields(Notation)))
+# Each of a pair is told from the other by its layer mark or its subscripts.
+_MAY_SHARE = ({"hidden", "output"}, {"loss", "sample_loss"})
+
+
+def presets() -> tuple[str, ...]:
+    names = (entry.name.removesuffix(".toml") for entry in (files("derive.templates") / "notations").iterdir())
+    return tuple(sorted(names, key=lambda name: (name != "default", name)))
+
+
+def load_notation(source: str | os.PathLike[str] | Notation = "default") -> Notation:
+    """A preset by its name, or a notation file."""
+    return source if isinstance(source, Notation) else _load(source, Path(), ())
+
+
+def _load(source: str | os.PathLike[str], folder: Path, extending: tuple[Path, ...]) -> Notation:
+    if isinstance(source, str) and source.strip().lower() in presets():
+        return _preset(source.strip().lower())
+    path = folder / source
+    if isinstance(source, str) and re.fullmatch(r"[\w -]*", source) and not os.path.isfile(path):
+        raise unknown("notation", source, presets(), "A file of your own is named by its path.")
+    with located(file=str(path)):
+        table = _read(path)
+        if path.resolve() in extending:
+            raise DeriveError("this notation extends itself; let `extends` name a preset.")
+        parent = table.get("extends", "default")
+        if not isinstance(parent, str):
+            raise DeriveError("`extends` is the name of a preset or the path of a file, in quotes.")
+        base = _load(parent, path.parent, (*extending, path.resolve()))
+        notation = _extended(replace(base, name=path.stem, description=""), table)
+        _refuse_clashes(notation, table.get("symbols", {}))
+        return notation
+
+
+@cache
+def _preset(name: str) -> Notation:
+    table = tomllib.loads((files("derive.templates") / "notations" / f"{name}.toml").read_text(encoding="utf-8"))
+    base = Notation(symbols=table["symbols"]) if name == "default" else _preset("default")
+    return _extended(replace(base, name=name), table)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise DeriveError(f"this is too large for a notation, which has at most {MAX_BYTES:,} bytes.")
+        table = tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise DeriveError(f"cannot read this notation: {(error.strerror or 'unreadable').lower()}.") from None
+    except UnicodeDecodeError:
+        raise DeriveError("this is not UTF-8; save it in that encoding.") from None
+    except (ValueError, RecursionError) as error:
+        raise DeriveError(f"this is not TOML: {error}. LaTeX goes in single quotes, as in '\\hat{{y}}'.") from None
+    if not table:
+        raise DeriveError('this file is empty; a notation starts with extends = "default".')
+    return table
+
+
+def _extended(base: Notation, table: dict[str, Any]) -> Notation:
+    if table.get("format", 1) != 1:
+        raise DeriveError(f"this file has format {table['format']}, and this version of derive reads format 1.")
+    changes = {key: _checked(key, value, base) for key, value in table.items() if key not in ("format", "extends")}
+    notation = replace(base, **changes)
+    if notation.signal_sign < 0 and notation.signal_form != "delta":
+        raise DeriveError(f'signal_form = "{notation.signal_form}" is the gradient itself; set signal_sign = 1.')
+    for latex in notation.symbols.values():
+        read_symbol(latex, notation.macros)
+    return notation
+
+
+def _checked(key: str, value: Any, base: Notation) -> Any:
+    if key not in _KEYS:
+        raise unknown("key", key, _KEYS, "It belongs under [symbols]." if key in base.symbols else "")
+    usual = getattr(base, key)
+    if key in _CHOICES:
+        if type(value) is not type(usual) or value not in _CHOICES[key]:
+            raise DeriveError(f"{key} is one of {', '.join(map(repr, _CHOICES[key]))}, not {value!r}.")
+    elif isinstance(usual, bool | str):
+        if type(value) is not type(usual):
+            raise DeriveError(f"{key} is {'true or false' if isinstance(usual, bool) else 'text in quotes'}.")
+    elif key == "marked":
+        if not isinstance(value, list):
+            raise DeriveError('marked is a list, such as ["weight", "net"].')
+        for part in value:
+            if part not in get_args(Layered):
+                raise unknown("kind of quantity", str(part), get_args(Layered))
+        return tuple(value)
+    else:
+        return _merged(key, value, usual)
+    return value
+
+
+def _merged(key: str, value: Any, usual: dict[str, str]) -> dict[str, str]:
+    if not isinstance(value, dict) or not all(isinstance(text, str) for text in value.values()):
+        raise DeriveError(f"[{key}] is a table of text in quotes.")
+    merged = usual | {name.removeprefix("\\"): text for name, text in value.items()}
+    for name, text in merged.items():
+        if key == "symbols" and name not in usual:
+            raise unknown("symbol", name, usual, "A network's own names go in that network's [symbols].")
+        if key == "macros" and not re.fullmatch("[A-Za-z]+", name):
+            raise DeriveError(f"the macro '{name}' needs a name of Latin letters only.")
+        if key == "indices" and not re.fullmatch("[A-Za-z] [A-Za-z]", f"{name} {text}"):
+            raise DeriveError(f'[indices] gives one Latin letter for another, as in i = "k", not {name} = "{text}".')
+    if key == "indices" and len(set(merged.values())) < len(merged):
+        raise DeriveError(f"[indices] gives two the same letter: {', '.join(map(' = '.join, merged.items()))}.")
+    return merged
+
+
+def _refuse_clashes(notation: Notation, own: dict[str, str]) -> None:
+    seen: dict[object, str] = {}
+    for part, latex in own.items():
+        if part != "activation":
+            other = seen.setdefault(read_symbol(latex, notation.macros), part)
+            if other != part and {other, part} not in _MAY_SHARE:
+                raise DeriveError(f"{other} and {part} are both {latex}; give one of them another symbol.")

@@ -1,0 +1,84 @@
+"""The symbols of a layer network's quantities, from their roles."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from derive.expr.index import Index
+from derive.model.network import Network, Quantity
+from derive.notation.latex import read_symbol
+from derive.notation.notation import Notation
+from derive.notation.symbol import Axis, Mark, Symbol
+
+_SAMPLED = ("input", "target", "net", "hidden", "output", "sample_loss")
+
+
+class Roles:
+    def __init__(self, network: Network, notation: Notation) -> None:
+        self.notation = notation
+        self.stack = network.stack
+        self.letters = {part: read_symbol(latex, notation.macros) for part, latex in notation.symbols.items()}
+        self.parts = {name: part for name, it in network.quantities.items() if (part := self._part(it))}
+        layers: dict[Symbol, set[Index | None]] = defaultdict(set)
+        for name, part in self.parts.items():
+            if role := network.quantities[name].role:
+                layers[self.letters[part]].add(role.layer)
+        self._shared = {letter for letter, found in layers.items() if len(found) > 1}
+
+    def _part(self, quantity: Quantity) -> str | None:
+        """Its key among a notation's symbols."""
+        role = quantity.role
+        if self.stack is None or role is None or role.kind == "signal":
+            return None
+        if role.kind == "out":
+            layer = role.layer or Index()
+            last = layer == Index.of(len(self.stack.activations)) or (layer.bare or "").isupper()
+            return "output" if last else "hidden"
+        if role.kind == "loss" and self.notation.per_sample and not self.stack.samples:
+            return "sample_loss"
+        return role.kind.replace("-", "_")
+
+    def sampled(self, quantity: Quantity) -> bool:
+        """Whether its first subscript counts samples."""
+        return bool(self.stack and self.stack.samples) and self.parts.get(quantity.name) in _SAMPLED
+
+    def number(self, layer: Index) -> Index:
+        """A layer as the notation counts it. A letter stands for the notation's own number, and so stays."""
+        return layer if layer.names else layer + (self.notation.first_layer - 1)
+
+    def symbol(self, quantity: Quantity, *, as_weight: bool) -> Symbol:
+        """With `as_weight`, a neuron's bias is its weight 0."""
+        if as_weight and self.parts[quantity.name] == "bias" and quantity.axes:
+            weight = self.layered(self.letters["weight"], quantity, "weight")
+            return weight.below(*self._ordered(Mark(Axis(0), packed=True), Mark(Index(), packed=True)))
+        return self.indexed(self.layered(self.letters[self.parts[quantity.name]], quantity), quantity)
+
+    def layered(self, symbol: Symbol, quantity: Quantity, part: str | None = None) -> Symbol:
+        """`symbol` with the layer mark that the quantity carries, if any."""
+        part = part or self.parts[quantity.name]
+        layer = quantity.role.layer if quantity.role else None
+        if layer is None or not (part in self.notation.marked or self.letters[part] in self._shared):
+            return symbol
+        number = self.number(layer) + int(self.notation.hidden_ahead and part == "hidden")
+        match self.notation.layer_mark:
+            case "_l":
+                return symbol.below(Mark(number))
+            case "^l":
+                return symbol.above(Mark(number))
+        return symbol.above(Mark(number, "()" if self.notation.layer_mark == "^(l)" else "[]"))
+
+    def indexed(self, symbol: Symbol, quantity: Quantity) -> Symbol:
+        """`symbol` with a place for each of the quantity's subscripts."""
+        weight = self.parts[quantity.name] == "weight"
+        marks = [Mark(Axis(position), packed=weight) for position in range(len(quantity.axes))]
+        if not self.sampled(quantity):
+            return symbol.below(*(self._ordered(*marks) if weight else marks))
+        sample, symbol = marks[0], symbol.below(*marks[1:])
+        match self.notation.sample_mark:
+            case "_n":
+                return symbol.below(sample)
+            case "(n)":
+                return replace(symbol, argument=(sample,))
+        return symbol.above(replace(sample, brackets="" if self.notation.sample_mark == "^n" else "()"))
+
+    def _ordered(self, *marks: Mark) -> tuple[Mark, ...]:
+        return marks[::-1] if self.notation.index_order == "from-to" else marks

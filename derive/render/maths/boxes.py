@@ -1,0 +1,153 @@
+"""The layout tree. A row is flat, brackets and all, so that a line can break anywhere in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal, TypeAlias
+
+from derive.notation.symbol import Glyph
+
+PALETTE = ("#B2182B", "#1F5FA8", "#1B7837", "#A85400", "#762A83", "#00707A", "#A01F72", "#5F5F00")
+
+
+def colour_of(number: int) -> str:
+    """The colour of factor `number`, counted from 1."""
+    return PALETTE[(number - 1) % len(PALETTE)]
+
+
+class Style(IntEnum):
+    """TeX's four sizes."""
+
+    DISPLAY = 0
+    TEXT = 1
+    SCRIPT = 2
+    TINY = 3
+
+    @property
+    def in_script(self) -> Style:
+        return Style.SCRIPT if self < Style.SCRIPT else Style.TINY
+
+    @property
+    def in_fraction(self) -> Style:
+        return Style(min(self + 1, Style.TINY))
+
+
+@dataclass(frozen=True, slots=True)
+class Sign:
+    text: str
+    kind: Literal["binary", "relation", "prefix", "comma"]
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    size: Literal["thin", "quad"]
+
+
+@dataclass(frozen=True, slots=True)
+class Bracket:
+    """`size` is 0 for an ordinary one, then 1 to 4 for TeX's big to Bigg."""
+
+    text: str
+    opens: bool
+    size: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Scripts:
+    """They belong to the box before them."""
+
+    lower: Row = ()
+    upper: Row = ()
+    primes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Fraction:
+    """`style` is its own, where it does not follow the formula's."""
+
+    numerator: Row
+    denominator: Row
+    style: Style | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Root:
+    body: Row
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    """Σ, Π, max or argmax, over index = low, …, high."""
+
+    name: str
+    index: Row
+    low: Row
+    high: Row
+
+    @property
+    def limits(self) -> Scripts:
+        start = (*self.index, EQUALS, *self.low)
+        if self.name in ("sum", "prod"):
+            return Scripts(start, self.high)
+        return Scripts((*self.low, Sign("≤", "relation"), *self.index, Sign("≤", "relation"), *self.high))
+
+
+@dataclass(frozen=True, slots=True)
+class Brace:
+    body: Row
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Coloured:
+    body: Row
+    colour: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pile:
+    """A column vector."""
+
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    """A place where a line may end. It shows `kept` if the line goes on, and else the next starts with `lead`."""
+
+    cost: int
+    kept: Row
+    lead: Row
+
+
+Box: TypeAlias = Glyph | Sign | Space | Bracket | Scripts | Fraction | Root | Operator | Brace | Coloured | Pile | Break
+Row: TypeAlias = tuple[Box, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """The lines of a display meet between `left` and `right`."""
+
+    left: Row
+    right: Row
+
+
+THIN = Space("thin")
+QUAD = Space("quad")
+DOT = Sign("·", "binary")
+PLUS = Sign("+", "binary")
+MINUS = Sign("−", "binary")
+NEGATIVE = Sign("−", "prefix")
+EQUALS = Sign("=", "relation")
+COMMA = Sign(",", "comma")
+PARTIAL = Glyph("∂")
+TRANSPOSED = Scripts(upper=(Glyph("⊤"),))
+
+
+def bracketed(row: Row, pair: str = "()") -> Row:
+    return (Bracket(pair[0], True), *row, Bracket(pair[1], False))
+
+
+def joined(rows: list[Row], between: Row) -> Row:
+    return tuple(box for at, row in enumerate(rows) for box in (*(between if at else ()), *row))

@@ -1,0 +1,115 @@
+"""Breaks claims into lines that fit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import TypeAlias
+
+from derive.render.maths.boxes import COMMA, QUAD, Box, Bracket, Break, Line, Row
+from derive.render.maths.products import INSIDE_BRACKET
+
+Measure: TypeAlias = Callable[[Row], float]
+
+LINE_COST = 12
+OVERFLOW_COST = 1000
+RAGGED_COST = 10  # of a line that is all but empty
+WIDE_LEFT = 0.4  # of the width; a wider left side shares its column with no other
+CHUNK_LINES = 8
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A claim as rows: its left side, each further side with the relation before it, and its stated ranges."""
+
+    left: Row
+    links: tuple[Row, ...] = ()
+    ranges: tuple[Row, ...] = ()
+
+    @property
+    def right(self) -> Row:
+        return (*(box for link in self.links for box in link), *self.conditions)
+
+    @property
+    def conditions(self) -> Row:
+        return tuple(box for row in self.ranges for box in (COMMA, Break(0, (QUAD,), ()), *row))
+
+
+def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> list[Row]:
+    """The cheapest way to break a row. Lines after the first start with `indent`."""
+    if measure(row) <= width:
+        return [row]
+    places, costs = [-1], [0]
+    depth = 0
+    for at, box in enumerate(row):
+        if isinstance(box, Bracket):
+            depth += 1 if box.opens else -1
+        elif isinstance(box, Break):
+            places.append(at)
+            costs.append(box.cost + INSIDE_BRACKET * depth)
+    places.append(len(row))
+    costs.append(0)
+    leads = [(), *((*indent, *box.lead) for box in row if isinstance(box, Break))]
+    before = [0.0, *accumulate(measure((box,)) for box in row)]
+    starts = [before[place + 1] - measure(lead) for place, lead in zip(places, leads, strict=False)]
+    best = [(0.0, 0)]
+    for end in range(1, len(places)):
+        choices = []
+        for start in range(end - 1, -1, -1):
+            spare = 1 - (before[places[end]] - starts[start]) / width
+            if spare < 0 and choices:
+                break
+            fill = RAGGED_COST * spare**2 if spare >= 0 else OVERFLOW_COST * -spare
+            choices.append((best[start][0] + LINE_COST + costs[end] + fill, start))
+        best.append(min(choices))
+    lines = []
+    end = len(places) - 1
+    while end:
+        start = best[end][1]
+        lines.append((*leads[start], *row[places[start] + 1 : places[end]]))
+        end = start
+    return lines[::-1]
+
+
+def chunks(chains: list[Chain], measure: Measure, width: float) -> Iterator[list[Line]]:
+    """The lines of a display, a few at a time. A claim is split between chunks only if it is longer than one."""
+    for wide, group in groupby(chains, lambda chain: measure(chain.left) > WIDE_LEFT * width):
+        alike = list(group)
+        for block in [[chain] for chain in alike] if wide else [alike]:
+            column = max(measure(chain.left) for chain in block)
+            chunk: list[Line] = []
+            for chain in block:
+                lines = lines_of(chain, measure, width, column)
+                if chunk and len(chunk) + len(lines) > CHUNK_LINES:
+                    yield chunk
+                    chunk = []
+                chunk += lines
+                while len(chunk) > CHUNK_LINES + 1:
+                    yield chunk[:CHUNK_LINES]
+                    chunk = chunk[CHUNK_LINES:]
+            yield chunk
+
+
+def lines_of(chain: Chain, measure: Measure, width: float, column: float) -> list[Line]:
+    """`column` is the room for the left side. Where that leaves too little, the rest hangs under it."""
+    room = width - column
+    if column <= WIDE_LEFT * width or max(map(measure, (*chain.links, chain.conditions))) <= room >= 0:
+        first, *rest = _continued(chain, measure, room) or [()]
+        return [Line(chain.left, first), *(Line((), row) for row in rest)]
+    hanging = [(QUAD, *row) for row in _continued(chain, measure, width - measure((QUAD,)))]
+    return [Line((), row) for row in (*broken(chain.left, measure, width, (QUAD, QUAD)), *hanging)]
+
+
+def _continued(chain: Chain, measure: Measure, room: float) -> list[Row]:
+    links: list[tuple[Box, ...]] = list(chain.links)
+    if chain.ranges:
+        links[-1:] = [(*(links[-1] if links else ()), *chain.conditions)]
+    rows: list[Row] = []
+    whole = False  # whether the last line holds whole sides only
+    for link in links:
+        if whole and measure(rows[-1] + link) <= room:
+            rows[-1] += link
+        else:
+            parts = broken(link, measure, room)
+            rows += parts
+            whole = len(parts) == 1
+    return rows

@@ -1,0 +1,120 @@
+"""Rows as LaTeX that needs only amsmath and amssymb, and that MathJax and KaTeX read too."""
+
+from derive.notation.symbol import FONTS, LETTERS, SIGNS, Glyph
+from derive.render.maths.boxes import (
+    NEGATIVE,
+    Box,
+    Brace,
+    Bracket,
+    Break,
+    Coloured,
+    Fraction,
+    Line,
+    Operator,
+    Pile,
+    Root,
+    Row,
+    Scripts,
+    Sign,
+    Space,
+    Style,
+)
+
+_OPERATORS = {"cdot": "·", "times": "×", "odot": "⊙", "top": "⊤", "dots": "…", "vdots": "⋮"}
+_RELATIONS = {"approx": "≈", "ne": "≠", "le": "≤", "ge": "≥", "leftarrow": "←"}
+_SPELLINGS = {text: f"\\{name}" for name, text in (LETTERS | SIGNS | _OPERATORS | _RELATIONS).items()} | {"−": "-"}
+_FONTS = {font: name for name, font in FONTS.items()}
+_WIDE_ACCENTS = {"hat": "widehat", "tilde": "widetilde", "bar": "overline"}
+_SIZES = ("", "big", "Big", "bigg", "Bigg")
+_FRACTIONS = {Style.DISPLAY: "dfrac", Style.TEXT: "tfrac"}
+_NAMES = {"argmax": r"\mathop{\mathrm{arg\,max}}"}
+_FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "max")
+
+
+def write(row: Row, *, tight: bool = False) -> str:
+    """`tight` leaves out the spaces round signs, as is usual in a script."""
+    pieces: list[str] = []
+    after_command = False
+    for box in row:
+        if piece := _box(box, tight):
+            pieces.append(" " + piece if after_command and piece[0].isalnum() else piece)
+            after_command = piece[-1].isalpha() and piece.rpartition("\\")[2].isalpha() and "\\" in piece
+    return "".join(pieces).strip()
+
+
+def aligned(lines: list[Line], style: Style) -> str:
+    if len(lines) == 1:
+        return _start(lines[0].left + lines[0].right)
+    size = "" if style == Style.DISPLAY else "\\textstyle "
+    rows = (f"{_cell(line.left, size)} &{size}{_start(line.right)}".strip() for line in lines)
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+
+def _cell(row: Row, size: str) -> str:
+    return size + _start(row) if row else ""
+
+
+def _start(row: Row) -> str:
+    """At the start of a line, Markdown takes a minus for a list, and LaTeX a square bracket for an option."""
+    return f"{{{write(row)}}}" if row and row[0] in (NEGATIVE, Bracket("[", True)) else write(row)
+
+
+def _box(box: Box, tight: bool) -> str:
+    match box:
+        case Glyph():
+            return _glyph(box)
+        case Sign(text, kind):
+            spelt = _SPELLINGS.get(text, text)
+            if kind == "prefix" or (tight and text not in "<>"):
+                return spelt
+            return f"{spelt} " if kind == "comma" else f" {spelt} "
+        case Scripts(lower, upper, primes):
+            above = f"^{{{write((Glyph('′'),) * primes + upper, tight=True)}}}" if upper else "'" * primes
+            return above + (f"_{{{write(lower, tight=True)}}}" if lower else "")
+        case Break(_, kept):
+            return "".join(_box(part, tight) for part in kept)
+        case Bracket(text, opens, size):
+            side = "l" if opens else "r"
+            spelt = {"|": f"\\{side}vert", "{": r"\lbrace", "}": r"\rbrace"}.get(text, text)
+            return f"\\{_SIZES[size]}{side}{spelt}" if size else spelt
+        case Space(size):
+            return r"\," if size == "thin" else r"\quad"
+        case Fraction(numerator, denominator, style):
+            command = "frac" if style is None else _FRACTIONS.get(style, "frac")
+            return f"\\{command}{{{write(numerator)}}}{{{write(denominator)}}}"
+        case Root(body):
+            return f"\\sqrt{{{write(body)}}}"
+        case Operator(name):
+            return _NAMES.get(name, f"\\{name}") + _box(box.limits, tight) + " "
+        case Brace(body, number):
+            return f"\\underbrace{{{write(body)}}}_{{{number}}}"
+        case Coloured(body, colour):
+            shares = ",".join(f"{share / 255:.2f}" for share in bytes.fromhex(colour[1:]))
+            return f"{{\\color[rgb]{{{shares}}}{write(body)}}}"
+        case Pile(rows):
+            tall = any(isinstance(part, Fraction) for row in rows for part in row)
+            return (
+                "\\begin{bmatrix} " + (r" \\[2.5ex] " if tall else r" \\ ").join(map(_start, rows)) + " \\end{bmatrix}"
+            )
+
+
+def _glyph(glyph: Glyph) -> str:
+    text = glyph.text
+    latin = text.isascii() and text.isalnum()
+    if text in _SPELLINGS:
+        spelt = _SPELLINGS[text]
+    elif not text.isascii() or " " in text or "_" in text:
+        spelt = f"\\text{'bf' * glyph.bold}{{{text}}}".replace("_", r"\_")
+    elif glyph.bold and latin and glyph.font in ("italic", "upright"):
+        spelt = f"\\mathbf{{{text}}}"
+    elif text in _FUNCTIONS and glyph == Glyph(text, "upright"):
+        spelt = f"\\{text}"
+    elif latin and not text.isdigit() and (len(text) > 1 or glyph.font != "italic"):
+        spelt = f"\\{_FONTS[glyph.font]}{{{text}}}"
+    else:
+        spelt = text
+    if glyph.bold and not spelt.startswith(("\\mathbf", "\\textbf")):
+        spelt = f"\\boldsymbol{{{spelt}}}"
+    for accent in glyph.accents:
+        spelt = f"\\{_WIDE_ACCENTS.get(accent, accent) if len(text) > 1 else accent}{{{spelt}}}"
+    return spelt

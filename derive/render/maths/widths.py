@@ -1,0 +1,96 @@
+"""How wide a row is in Computer Modern, in ems. The estimate errs on the wide side."""
+
+from unicodedata import east_asian_width
+
+from derive.notation.symbol import Glyph
+from derive.render.maths.boxes import (
+    Box,
+    Brace,
+    Bracket,
+    Break,
+    Coloured,
+    Fraction,
+    Operator,
+    Pile,
+    Root,
+    Row,
+    Scripts,
+    Sign,
+    Space,
+    Style,
+)
+
+
+def _table(groups: dict[float, str]) -> dict[str, float]:
+    return {character: width for width, characters in groups.items() for character in characters}
+
+
+_SIGNS = _table({0.28: ".,:·", 0.33: " ⋮′", 0.39: "()[]", 0.5: "0123456789/∗⋆∘_", 0.59: "∂", 1.0: "←→", 1.34: "…"})
+_ITALIC = _table(
+    {
+        0.36: "iltι",
+        0.44: "bcℓϵ",
+        0.49: "ejorsε",
+        0.53: "adgpqvyzIδζηθξρ",
+        0.61: "fhknuxγκλμνπστυϕϑϱ",
+        0.67: "JSαβφχω",
+        0.75: "wALTZψΛΥΦ",
+        0.85: "BCEFGOPQRUVYΓΔΘΞΠΣΨΩ∇",
+        0.92: "mDHKNX",
+        1.09: "MW",
+    }
+)
+_UPRIGHT = _table({0.31: "ijlf", 0.4: "rstI", 0.45: "cez", 0.56: "abdghknopquvxyJS", 0.79: "wABCDEFGHKLNOPQRTUVXYZ"})
+_BRACKETS = (0.39, 0.53, 0.62, 0.75, 0.8)
+_SCALES = (1.0, 1.0, 0.81, 0.69)  # small type is wider than its size alone would make it
+_AROUND = {"binary": 0.45, "relation": 0.56, "comma": 0.17, "prefix": 0.0}
+_BOLD = 1.17
+
+
+def width(row: Row, style: Style) -> float:
+    return sum(_width(box, style) for box in row)
+
+
+def _width(box: Box, style: Style) -> float:
+    scale = _SCALES[style]
+    spaced = style < Style.SCRIPT
+    match box:
+        case Glyph():
+            return scale * _letters(box)
+        case Sign(text, kind):
+            return scale * _SIGNS.get(text, 0.78) + spaced * _AROUND[kind]
+        case Scripts(lower, upper, primes):
+            above = width(upper, style.in_script) + 0.28 * primes * scale
+            return max(width(lower, style.in_script), above) + 0.06
+        case Break(_, kept) | Coloured(kept):
+            return width(kept, style)
+        case Bracket(text, _, size):
+            return scale * (_BRACKETS[size] + 0.11 * (text in "{}"))
+        case Space(size):
+            return scale * 0.17 if size == "thin" else 1.0
+        case Fraction(numerator, denominator, own):
+            inner = (style if own is None else own).in_fraction
+            return max(width(numerator, inner), width(denominator, inner)) + 0.24
+        case Root(body):
+            return width(body, style) + scale
+        case Operator(name):
+            size = scale * {"max": 1.87, "argmax": 3.45}.get(name, 1.45 if style == Style.DISPLAY else 1.06)
+            limits = _width(box.limits, style)
+            return (max(size, limits) if style == Style.DISPLAY else size + limits) + 0.25
+        case Brace(body):
+            return max(width(body, Style.DISPLAY), 1.8) + 0.17
+        case Pile(rows):
+            return max(width(row, Style.TEXT) for row in rows) + 1.6
+
+
+def _letters(glyph: Glyph) -> float:
+    table = _ITALIC if glyph.font == "italic" and (len(glyph.text) == 1 or not glyph.text.isascii()) else _UPRIGHT
+    total = sum(
+        table.get(letter) or _SIGNS.get(letter) or _ITALIC.get(letter) or _other(letter) for letter in glyph.text
+    )
+    slanted_word = glyph.font == "italic" and len(glyph.text) > 1 and glyph.text.isalpha()
+    return total * (_BOLD if glyph.bold or slanted_word or glyph.font in ("calligraphic", "blackboard") else 1)
+
+
+def _other(letter: str) -> float:
+    return 1.0 if east_asian_width(letter) in "WF" else 0.66 if letter.islower() else 0.8

@@ -1,0 +1,39 @@
+"""Column widths that keep a table within the margins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How wide something is on one line, and how narrow it can be broken."""
+
+    natural: float
+    least: float
+
+
+def bands(columns: Sequence[Extent], room: float, gap: float) -> list[list[int]]:
+    """The columns of each table. Those that cannot fit go to a further one, which repeats the first column."""
+    found = [[0]]
+    for at in range(1, len(columns)):
+        needed = sum(columns[kept].least + gap for kept in found[-1]) + columns[at].least
+        if needed > room and len(found[-1]) > 1:
+            found.append([0])
+        found[-1].append(at)
+    return found
+
+
+def share(columns: Sequence[Extent], room: float, gap: float) -> list[float]:
+    """Narrow columns keep their natural width, and the wide ones are cut to a common limit."""
+    room -= gap * (len(columns) - 1)
+
+    def cut_to(limit: float) -> list[float]:
+        return [max(column.least, min(column.natural, limit)) for column in columns]
+
+    if (least := sum(cut_to(0))) > room:
+        return [width * room / least for width in cut_to(0)]
+    fits, too_wide = 0.0, 2 * room
+    while too_wide - fits > 0.01:
+        limit = (fits + too_wide) / 2
+        fits, too_wide = (limit, too_wide) if sum(cut_to(limit)) <= room else (fits, limit)
+    return cut_to(fits)

@@ -1,0 +1,61 @@
+"""The JSON output."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from derive.document.blocks import Formula, Part, Verified
+from derive.document.claims import Claim, Listing, Message, Side
+from derive.errors import DeriveError
+from derive.expr.source import source
+from derive.expr.tree import Expr, Marked
+from derive.expr.walk import rewrite, substitute
+from derive.render.markup import PLAIN, flat
+from derive.render.maths import Maths
+from derive.render.messages import Catalogue
+
+
+def as_json(verified: Verified, catalogue: Catalogue) -> str:
+    document = verified.document
+    parts = [printed(part.data, part, catalogue) for part in document.parts]
+    closing = printed({"checked": verified.checked}, document.parts[0], catalogue)
+    return (
+        json.dumps((parts[0] if len(parts) == 1 else {"parts": parts}) | closing, indent=2, ensure_ascii=False) + "\n"
+    )
+
+
+def printed(data: Mapping[str, Any], part: Part, catalogue: Catalogue) -> dict[str, Any]:
+    network = part.network
+    maths = Maths(network, part.notation)
+    usual = {name: span.substitute(network.printed_sizes) for name, span in network.indices.items()}
+
+    def formula(expr: Expr) -> str:
+        return source(substitute(expr, network.printed_sizes), usual)
+
+    def plain(value: Any) -> Any:
+        match value:
+            case float() if not math.isfinite(value):
+                raise DeriveError(f"a result is {value}, which JSON cannot hold. Use smaller values.")
+            case float() | int() | str() | None:
+                return value
+            case Mapping():
+                return {key: plain(item) for key, item in value.items()}
+            case list() | tuple():
+                return list(map(plain, value))
+            case Message() | Listing():
+                return PLAIN.spell(catalogue.runs(value), maths)
+            case Formula(Side() as side):
+                return formula(side.expr)
+            case Formula(Claim() as claim):
+                return f"{formula(claim.left)} = {formula(claim.right)}"
+            case Claim():
+                return flat(maths.inline(replace(value, sides=tuple(map(unmarked, value.sides))), "latex"))
+        return flat(maths.inline(unmarked(value.expr if isinstance(value, Side) else value), "latex"))
+
+    return {key: plain(item) for key, item in data.items()}
+
+
+def unmarked(expr: Expr) -> Expr:
+    return rewrite(expr, lambda node: node.body if isinstance(node, Marked) else node)

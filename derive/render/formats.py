@@ -1,0 +1,139 @@
+"""A verified document in each output format."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from derive.document.blocks import Verified
+from derive.document.claims import say
+from derive.errors import DeriveError, unknown
+from derive.render.data import as_json
+from derive.render.layout import Layout, Piece
+from derive.render.markup import GITHUB, HTML, LATEX, MARKDOWN, PLAIN, TERMINAL, TYPST, Markup
+from derive.render.messages import Catalogue, language
+from derive.render.scripts import has_cjk, is_western
+from derive.render.slides import deal
+
+# The article class's text at 11 pt, the narrowest of its sizes in ems.
+FRAGMENT_WIDTH = 32
+
+
+@dataclass(frozen=True)
+class Format:
+    """A template is taken from the first of `folders` that has it. `width` is in ems, for text in characters."""
+
+    folders: tuple[str, ...]
+    markup: Markup
+    width: float
+    slides: bool = False
+
+
+FORMATS = {
+    "text": Format(("text",), TERMINAL, 88),
+    "markdown": Format(("markdown",), MARKDOWN, 40),
+    "github": Format(("github", "markdown"), GITHUB, 40),
+    "latex": Format(("latex",), LATEX, 40),
+    "beamer": Format(("beamer", "latex"), LATEX, 38, slides=True),
+    "typst": Format(("typst",), TYPST, 40),
+    "html": Format(("html",), HTML, 40),
+}
+TYPST_SLIDES = Format(("typst",), TYPST, 38, slides=True)
+ENDINGS = {
+    ".txt": "text",
+    ".md": "markdown",
+    ".qmd": "markdown",
+    ".tex": "latex",
+    ".typ": "typst",
+    ".html": "html",
+    ".json": "json",
+    ".pdf": "pdf",
+    ".svg": "svg",
+    ".xml": "moodle",
+}
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    ending = Path(path).suffix.lower()
+    if ending not in ENDINGS:
+        cause = f"its ending names no format. End it in one of {' '.join(ENDINGS)}, or give --format."
+        raise DeriveError(cause, file=str(path))
+    return ENDINGS[ending]
+
+
+def render(verified: Verified, format: str, *, fragment: bool = False, templates: Path | None = None) -> str:
+    if format == "json":
+        return as_json(verified, catalogue_for(verified, templates))
+    if format not in FORMATS:
+        raise unknown("format", format, [*FORMATS, "json"])
+    return typeset(verified, FORMATS[format], fragment=fragment, templates=templates)
+
+
+def catalogue_for(verified: Verified, templates: Path | None) -> Catalogue:
+    """Every way out passes here, so nothing unchecked is printed."""
+    if not isinstance(verified, Verified):
+        raise DeriveError("only a verified document can be rendered. Verify it first.")
+    if templates and not Path(templates).is_dir():
+        raise DeriveError("this is not a folder. Give --templates the folder that holds yours.", file=str(templates))
+    folder = Path(templates) if templates else None
+    return Catalogue(language(verified.document.language, folder), folder)
+
+
+def typeset(
+    verified: Verified, form: Format, *, fragment: bool = False, templates: Path | None = None, squeeze: bool = False
+) -> str:
+    """With `squeeze`, LaTeX scales down whatever is still too large."""
+    from derive.render.environment import environment, fill
+
+    catalogue = catalogue_for(verified, templates)
+    document = verified.document
+    # Whose page a fragment lands on is unknown.
+    width = FRAGMENT_WIDTH if fragment and form.markup in (LATEX, TYPST) else form.width
+    layouts = [Layout(part, catalogue, form.markup, width) for part in document.parts]
+    pieces = [
+        piece
+        for layout, part in zip(layouts, document.parts, strict=True)
+        for block in part.blocks
+        for piece in layout.pieces(block)
+    ]
+    first = layouts[0]
+    title, checked = first.text(document.title), first.text(verified.checked)
+    jinja = environment(form.folders, catalogue.templates and catalogue.templates.absolute())
+    shared: dict[str, Any] = {
+        "fragment": fragment,
+        "squeeze": squeeze,
+        "width": width,
+        "language": catalogue.tag,
+        "slides": form.slides,
+    }
+
+    def printed(run: list[Piece]) -> list[dict[str, str]]:
+        blocks = []
+        for at, piece in enumerate(run):
+            around = {
+                "before": run[at - 1] if at else Piece(""),
+                "after": [*run[at + 1 : at + 3], Piece(""), Piece("")],
+            }
+            blocks.append({"kind": piece.kind, "text": fill(jinja, piece.kind, shared | around | {"block": piece})})
+        return [block for block in blocks if block["text"]]
+
+    def continued(heading: str) -> str:
+        # The heading is markup already, so it goes in after the sentence is spelt.
+        return first.text(say("page.continued", title="\ue000")).replace("\ue000", heading)
+
+    if form.slides:
+        slides = [
+            {"title": slide.title, "crowded": slide.room < 0, "reveals": list(map(printed, slide.reveals))}
+            for slide in deal([*pieces, Piece("checked", checked, lead=3)], title, continued)
+        ]
+        body: dict[str, Any] = {"deck": slides}
+    else:
+        body = {"blocks": printed([*pieces, Piece("checked", checked)])}
+    words = "".join([title, checked, *(piece.words for piece in pieces)])
+    page = {
+        "title": title,
+        "plain_title": form.markup.words(PLAIN.spell(catalogue.runs(document.title), first.maths)),
+        "western": is_western(words),
+        "cjk": has_cjk(words),
+    }
+    return fill(jinja, "slides" if form.slides else "document", shared | body | page) + "\n"

@@ -1,0 +1,189 @@
+"""Blocks, spelt in one markup and broken to one width: all that a template needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from derive.document.blocks import Block, Bullets, Equations, Heading, PageBreak, Paragraph, Part, Result, Step, Table
+from derive.document.claims import Claim, Text, say
+from derive.render import terminal
+from derive.render.columns import Extent, bands, share
+from derive.render.markup import Markup
+from derive.render.maths import Maths
+from derive.render.measure import Ruler, formula_height, prose_height
+from derive.render.messages import Bold, Catalogue, Mathematics, Run, Words
+
+BOX_PADDING = 2
+BOX_HEIGHT = 30  # a box cannot run over pages, so a taller result takes several
+SHORT_TABLE = 24  # a table up to this height stays on one page
+GAP = 1.2  # between columns
+
+
+@dataclass(frozen=True)
+class Column:
+    align: str  # l, c or r
+    width: float
+    wraps: bool
+
+
+@dataclass(frozen=True)
+class Row:
+    """A chunk of formulas, a bullet or a table's row. A page may break between rows."""
+
+    text: str = ""
+    cells: tuple[str, ...] = ()
+    narrow: tuple[str, ...] = ()  # the same formulas for a small screen, where they differ
+    height: float = 0
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A block in print. `kind` names its template, and `text` is its heading, paragraph, reason or caption."""
+
+    kind: str
+    text: str = ""
+    label: str = ""
+    level: int = 0
+    rows: tuple[Row, ...] = ()
+    header: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
+    lead: float = 0  # the height of all but its rows
+
+    @property
+    def height(self) -> float:
+        return self.lead + sum(row.height for row in self.rows)
+
+    @property
+    def words(self) -> str:
+        """All its text, to choose fonts by."""
+        rows = (text for row in self.rows for text in (row.text, *row.cells))
+        return "".join([self.text, self.label, *self.header, *rows])
+
+    @property
+    def long(self) -> bool:
+        """Whether it is a table that runs over pages."""
+        return bool(self.columns) and self.height > SHORT_TABLE
+
+    def split(self, room: float) -> tuple[Piece, Piece | None]:
+        """The rows that fit, but at least one, and the rest."""
+        used, count = self.lead, 0
+        for row in self.rows:
+            used += row.height
+            if count and used > room:
+                rest = replace(self, text="", label="", rows=self.rows[count:], lead=self.lead if self.columns else 1)
+                return replace(self, rows=self.rows[:count]), rest
+            count += 1
+        return self, None
+
+
+class Layout:
+    """Lays out the blocks of one part. `width` is in ems, or in characters for a terminal."""
+
+    def __init__(self, part: Part, catalogue: Catalogue, markup: Markup, width: float) -> None:
+        self.maths = Maths(part.network, part.notation)
+        self.catalogue = catalogue
+        self.markup = markup
+        self.width = width
+        self.ruler = Ruler(self.maths, markup.dialect == "text")
+
+    def text(self, text: Text) -> str:
+        return self.spell(self.catalogue.runs(text))
+
+    def spell(self, runs: tuple[Run, ...]) -> str:
+        return self.markup.start(self.markup.spell(runs, self.maths))
+
+    def prose(self, text: Text, indent: float = 0) -> Row:
+        runs = self.catalogue.runs(text)
+        return Row(self.spell(runs), height=prose_height(self.ruler.prose(runs).natural + indent, self.width) + 0.6)
+
+    def pieces(self, block: Block) -> Iterator[Piece]:
+        kind = re.sub(r"\B(?=[A-Z])", "_", type(block).__name__).lower()
+        match block:
+            case Heading(text, level):
+                yield Piece(kind, self.text(text), level=level, lead=2.5)
+            case Paragraph(text):
+                prose = self.prose(text)
+                yield Piece(kind, prose.text, lead=prose.height)
+            case Bullets(items):
+                if items:
+                    yield Piece(kind, rows=tuple(self.prose(item, indent=6) for item in items), lead=0.5)
+            case Equations(claims):
+                yield Piece(kind, rows=self.display(claims, self.width))
+            case Step(number, reason, claims):
+                prose, label = self.prose(reason, indent=5), self.text(say("page.step", number=number))
+                yield Piece(kind, prose.text, label, rows=self.display(claims, self.width), lead=prose.height)
+            case Result(claims):
+                rest: Piece | None = Piece(kind, rows=self.display(claims, self.width - BOX_PADDING), lead=1.6)
+                while rest:
+                    box, rest = rest.split(BOX_HEIGHT)
+                    yield box
+            case Table():
+                yield from self.tables(block)
+            case PageBreak():
+                yield Piece(kind)
+
+    def display(self, claims: tuple[Claim, ...], width: float) -> tuple[Row, ...]:
+        def chunks(claims: tuple[Claim, ...], width: float) -> list[str]:
+            markup = self.markup
+            return self.maths.display(claims, markup.dialect, width=width, colour=markup.colour) if claims else []
+
+        # A terminal's formulas are indented.
+        wide = chunks(claims, width - 4 * self.ruler.terminal)
+        rows = tuple(Row(self.markup.display(chunk), height=formula_height(chunk) + 1) for chunk in wide)
+        if self.markup.narrow and (narrow := chunks(claims, self.markup.narrow)) != wide:
+            return (Row("\n".join(row.text for row in rows), narrow=tuple(map(self.markup.display, narrow))),)
+        return rows
+
+    def tables(self, table: Table) -> Iterator[Piece]:
+        header = [self.catalogue.runs(text) for text in table.header]
+        body = [[self.catalogue.runs(text) for text in row] for row in table.rows]
+        grid = [header, *body] if any(header) else body
+        if not grid:
+            return
+        extents = [[self.ruler.prose((Bold(cell),) if row is header else cell) for cell in row] for row in grid]
+        gap = terminal.GAP if self.ruler.terminal else GAP
+        columns = [
+            Extent(max(cell.natural for cell in column) + 0.2, max(cell.least for cell in column) + 0.2)
+            for column in zip(*extents, strict=True)
+        ]
+        if sum(column.least + gap for column in columns) > self.width * 0.8:
+            for at, column in enumerate(columns):
+                least = max(self.least(row[at], sizes[at]) for row, sizes in zip(grid, extents, strict=True))
+                columns[at] = Extent(column.natural, least + 0.2)
+        caption = self.prose(table.caption) if table.caption is not None else Row()
+        for band in bands(columns, self.width, gap):
+            widths = share([columns[at] for at in band], self.width, gap)
+            rows = [
+                self.row([(row[at], sizes[at].natural, width) for at, width in zip(band, widths, strict=True)])
+                for row, sizes in zip(grid, extents, strict=True)
+            ]
+            head = rows.pop(0) if any(header) else Row()
+            shapes = tuple(
+                Column(table.align[at].replace("p", "l"), round(width, 1), width < columns[at].natural)
+                for at, width in zip(band, widths, strict=True)
+            )
+            lead = caption.height + head.height + 2
+            yield Piece("table", caption.text, rows=tuple(rows), header=head.cells, columns=shapes, lead=lead)
+            caption = Row()
+
+    def least(self, cell: tuple[Run, ...], extent: Extent) -> float:
+        formula = lone_formula(cell)
+        return min(extent.least, self.ruler.narrowest(formula)) if formula else extent.least
+
+    def row(self, cells: list[tuple[tuple[Run, ...], float, float]]) -> Row:
+        printed = [self.cell(*cell) for cell in cells]
+        return Row(cells=tuple(cell.text for cell in printed), height=max(cell.height for cell in printed) + 0.5)
+
+    def cell(self, runs: tuple[Run, ...], natural: float, width: float) -> Row:
+        markup = self.markup
+        if item := lone_formula(runs):
+            formula = self.maths.wrapped(item, markup.dialect, width=width - 0.2, colour=markup.colour)
+            return Row(markup.cell(formula), height=formula_height(formula) - 0.3)
+        text = self.spell(runs)
+        return Row(terminal.wrap(text, width) if self.ruler.terminal else text, height=prose_height(natural, width))
+
+
+def lone_formula(runs: tuple[Run, ...]) -> Mathematics | None:
+    return runs[0] if len(runs) == 1 and not isinstance(runs[0], Words | Bold) else None

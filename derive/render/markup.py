@@ -1,0 +1,136 @@
+"""How each markup language spells a sentence: its words, its bold and its inline maths."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from derive.render import escape
+from derive.render.mathml import mathml
+from derive.render.maths import Dialect, Maths
+from derive.render.messages import Bold, Run, Words
+from derive.render.terminal import HELD_SPACE
+
+# A name or address so long that it must be allowed to break anywhere.
+LONG_WORD = re.compile(r"([!-~À-ӿ]{25,})")
+
+
+@dataclass(frozen=True)
+class Markup:
+    """`inline` sets maths in a sentence, `cell` in a table, and `display` a chunk on lines of its own."""
+
+    dialect: Dialect
+    escape: Callable[[str], str]
+    bold: Callable[[str], str]
+    inline: Callable[[str], str]
+    cell: Callable[[str], str]
+    display: Callable[[str], str] = str
+    start: Callable[[str], str] = str  # guards the beginning of a line
+    colour: bool = False
+    apostrophe: str = "'"
+    soft_break: str = ""
+    spaced: bool = False  # its delimiters only count next to a space
+    narrow: float = 0  # the ems of a small screen, for which displays are broken a second time
+
+    def spell(self, runs: tuple[Run, ...], maths: Maths) -> str:
+        pieces: list[str] = []
+        delimited = False
+        for run in self.merged(runs):
+            match run:
+                case Words(text):
+                    piece = self.words(text)
+                case Bold(inner):
+                    piece = self.bold(self.spell(inner, maths).strip()) if inner else ""
+                case _:
+                    piece = self.inline(maths.inline(run, self.dialect, colour=self.colour))
+            after_delimiter, delimited = delimited, not isinstance(run, Words)
+            if self.spaced and pieces and piece and touches(pieces[-1][-1], piece[0], after_delimiter, delimited):
+                pieces.append(" ")
+            pieces += filter(None, [piece])
+        return "".join(pieces)
+
+    def merged(self, runs: tuple[Run, ...]) -> list[Run]:
+        """Neighbouring words are escaped as one, since two hyphens may meet at the seam."""
+        merged: list[Run] = []
+        for run in runs:
+            if isinstance(run, Words):
+                text = run.text if run.typed else run.text.replace("'", self.apostrophe)
+                before = merged.pop() if merged and isinstance(merged[-1], Words) else None
+                run = Words(before.text + text if isinstance(before, Words) else text)
+            merged.append(run)
+        return merged
+
+    def words(self, text: str) -> str:
+        text = escape.one_line(text)
+        if not self.soft_break:
+            return self.escape(text)
+        return "".join(
+            self.soft_break.join(self.escape(piece[at : at + 5]) for at in range(0, len(piece), 5))
+            if position % 2
+            else self.escape(piece)
+            for position, piece in enumerate(LONG_WORD.split(text))
+        )
+
+
+def touches(before: str, after: str, closes: bool, opens: bool) -> bool:
+    """Whether Markdown would miss a delimiter between these characters. Western punctuation may stand next to one."""
+    if " " in (before, after):
+        return False
+    return (opens and before != "(") or (closes and after not in ".,;:!?)-’")
+
+
+def flat(formula: str) -> str:
+    return " ".join(formula.split())
+
+
+PLAIN = Markup("text", escape=str, bold=str, inline=str, cell=str)
+TERMINAL = replace(PLAIN, inline=lambda formula: formula.replace(" ", HELD_SPACE))
+MARKDOWN = Markup(
+    "latex",
+    escape=escape.markdown,
+    bold="**{}**".format,
+    inline=lambda formula: f"${flat(formula)}$",
+    cell=lambda formula: f"${flat(formula)}$",
+    start=escape.markdown_start,
+    spaced=True,
+)
+GITHUB = replace(
+    MARKDOWN,
+    escape=escape.github,
+    inline=lambda formula: f"$`{flat(formula)}`$",
+    cell=lambda formula: f"$`{flat(formula)}`$",
+)
+LATEX = Markup(
+    "latex",
+    escape=escape.latex,
+    bold=r"\textbf{{{}}}".format,
+    inline="${}$".format,
+    # Braces keep a table from reading the rows of an aligned formula as its own, and a line from breaking in it.
+    cell=lambda formula: f"${{{flat(formula)}}}$",
+    colour=True,
+    apostrophe="’",
+    soft_break=r"\allowbreak{}",
+)
+TYPST = Markup(
+    "typst",
+    escape=escape.typst,
+    bold="#strong[{}];".format,
+    inline=lambda formula: f"${formula.strip()}$",
+    cell=lambda formula: f"#box($ inline({flat(formula)}) $)",
+    colour=True,
+    apostrophe="’",
+    soft_break="#box();",
+)
+HTML = Markup(
+    "latex",
+    escape=html.escape,
+    bold="<strong>{}</strong>".format,
+    inline=mathml,
+    cell=mathml,
+    display=lambda formula: mathml(formula, display=True),
+    narrow=20,
+    colour=True,
+    apostrophe="’",
+)

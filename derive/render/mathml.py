@@ -1,0 +1,25 @@
+"""Our LaTeX as MathML, which browsers set with no script and no network."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from derive.errors import DeriveError
+
+if TYPE_CHECKING:
+    from math_core import LatexToMathML
+
+
+@cache
+def converter() -> "LatexToMathML":
+    from math_core import LatexToMathML
+
+    return LatexToMathML(fancy_error=False)
+
+
+def mathml(latex: str, *, display: bool = False) -> str:
+    from math_core import LatexError
+
+    try:
+        return converter().convert_with_local_state(latex, displaystyle=display)
+    except LatexError as error:
+        raise DeriveError(f"HTML cannot show the formula {latex[:200]} ({error}). Choose a plainer symbol.") from None

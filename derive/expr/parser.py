@@ -4,6 +4,7 @@ The parser knows no network: every name comes out as a Ref, and a sum that state
 """
 
 import re
+import sys
 import unicodedata
 from decimal import Decimal
 from fractions import Fraction
@@ -29,7 +30,7 @@ from derive.expr.tree import (
     Total,
     When,
 )
-from derive.expr.walk import children, map_children
+from derive.expr.walk import children, free_names, map_children
 
 if TYPE_CHECKING:
     from lark import Lark, UnexpectedInput
@@ -66,7 +67,7 @@ NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?/
 
 _PASTED = str.maketrans(
     {"−": "-", "–": "-", "—": "-", "·": "*", "⋅": "*", "×": "*", "∗": "*", "⊙": "*", "÷": "/", "′": "'", "’": "'"}
-    | {"″": "''", "≤": "<=", "≥": ">=", "≠": "!=", "ᵀ": ".T", "√": " sqrt", "\u200b": "", "\ufeff": ""}
+    | {"″": "''", "≤": "<=", "≥": ">=", "≠": "!=", "ᵀ": ".T", "√": " sqrt", "⁄": "/", "\u200b": "", "\ufeff": ""}
 )
 _ALIASES = {"logistic": "sigmoid", "identity": "linear", "ln": "log"}
 
@@ -85,6 +86,7 @@ def _greek_name(letter: re.Match[str]) -> str:
 def tidy(text: str) -> str:
     """Pasted signs as their typed forms: − · × ² λ, and the no-break space."""
     text = re.sub("⁻?[⁰¹²³⁴-⁹]+", lambda raised: "^" + raised[0], text.translate(_PASTED))
+    text = re.sub("[¼-¾⅐-⅞]", lambda part: f"({part[0]})", text)
     text = unicodedata.normalize("NFKC", text).translate(_PASTED)
     return re.sub("[Α-ΡΣ-Ωα-ω]", _greek_name, text).strip()
 
@@ -154,6 +156,10 @@ def _subscript(expr: Any) -> Index:
     return index
 
 
+def _is_indexed_by(body: Any, index: str) -> bool:
+    return not isinstance(body, Range | When) and index in free_names(body)
+
+
 class _Builder:
     """One method for each rule of the grammar."""
 
@@ -190,6 +196,8 @@ class _Builder:
 
     def power(self, parts: list[Any]) -> Expr:
         base, exponent = constant(parts[0]), constant(parts[1]) or Fraction(0)
+        if base == 0 and exponent < 0:
+            raise DeriveError("this divides by 0.")
         bits = max(abs(base.numerator), base.denominator).bit_length() - 1 if base else 0
         if abs(exponent) > MAX_EXPONENT or abs(exponent) * bits > MAX_MAGNITUDE * 3:
             raise DeriveError(
@@ -213,6 +221,8 @@ class _Builder:
                 return Reduce(cast(Reduction, name.lower()), over, body)
             case "sum" | "prod" | "argmax", [Ref(index, ()), body] if not isinstance(body, Range):
                 return Reduce(cast(Reduction, name.lower()), Range(index, OPEN), body)
+            case "max", [Ref(index, ()), body] if _is_indexed_by(body, index):
+                return Reduce("max", Range(index, OPEN), body)
             case "when", [When() as condition]:
                 return Mul((condition,))  # wrapped, so that it cannot be taken for a bare comparison
             case "diff", [of, Ref() as by] if not isinstance(of, Range | When):
@@ -248,6 +258,10 @@ def _misread(text: str, error: "UnexpectedInput") -> DeriveError:
         cause = "a bracket is not closed" if _depths(text)[-1] > 0 else "it ends too early"
     elif re.match(r"[\w(]", after) and re.search(r"[\w)\]]$", before):
         cause = f"nothing joins '{after[:12]}' to what is before it. Write * for a product, or @ for a matrix product"
+    elif after.startswith("'"):
+        cause = "a prime marks a function's derivative, as in f'(a), and cannot be part of a name"
+    elif after.startswith("|"):
+        cause = "write an absolute value as abs(...)"
     elif re.match(r",\d", after) and before[-1:].isdigit():
         cause = "decimals take a point, as in 0.5"
     else:
@@ -263,8 +277,10 @@ def _depths(text: str) -> list[int]:
 
 
 def _unwrapped(expr: Expr, depth: int = 0) -> Expr:
-    if depth > 3 * MAX_NESTING:
+    if depth > 4 * MAX_NESTING:
         raise DeriveError(_TOO_DEEP)
+    if depth == 40:  # every walk over the tree takes several frames a level
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 60 * MAX_NESTING))
     if isinstance(expr, Mul) and len(expr.factors) == 1:
         expr = expr.factors[0]
     return map_children(expr, lambda part: _unwrapped(part, depth + 1))

@@ -35,6 +35,7 @@ class Axes:
             for entry, scope in scoped_references(definition.body, Scope(definition.ranges)):
                 uses.setdefault(entry.name, []).append((entry, scope, definition.line))
             uses.setdefault(definition.name, [])
+        self._short_names = {name for name in uses if len(name) == 1}
         self.quantities = {name: self._quantity(name, pieces.get(name, []), own) for name, own in uses.items()}
 
     def _quantity(self, name: str, pieces: list[Definition], uses: list[Use]) -> Quantity:
@@ -55,11 +56,14 @@ class Axes:
         for use in uses:
             self._check_within(use, extents)
         indices = {over.index for piece in pieces for over in piece.ranges}.union(*(it[1].indices for it in uses))
-        letters = [
-            next((it.bare for entry, _ in entries if (it := entry.subscripts[axis]).bare in indices and it.bare), None)
-            or fresh("q" if axes[axis].length.terms else "j", indices if axes[axis].length.terms else (), "ijkmpqrs")
-            for axis in range(rank)
-        ]
+        letters: list[str] = []
+        for axis, extent in enumerate(axes):
+            used = [it for entry, _ in entries if (it := entry.subscripts[axis].bare) in indices and it]
+            # Of the letters that index an axis of 1..J, j is the usual one.
+            used.sort(key=lambda letter: letter.upper() != extent.high.bare)
+            usual = next((letter for letter in used if letter not in letters), None)
+            spare = ("q", "qruvmps") if indices else ("j" if rank > 1 and not axis else "i", "jkmpqrs")
+            letters.append(usual or fresh(spare[0], {*indices, *letters, *self._short_names}, spare[1]))
         return Quantity(name, tuple(axes), tuple(letters), given)
 
     def _covers(self, extents: Sequence[Span], uses: Sequence[Use]) -> bool:
@@ -147,8 +151,10 @@ def _reach(subscript: Index, scope: Scope) -> Span:
 
 def _leaving_room(piece: Definition, siblings: Sequence[Definition]) -> Definition:
     """h[l] runs from 2 where h[1] has an equation of its own. Any other overlap defines an entry twice."""
-    for other in sorted(siblings, key=lambda it: [abs(own.constant - 1) for own in it.left.subscripts]):
-        if other is piece or len(other.spans) != len(piece.spans) or len(other.ranges) > len(piece.ranges):
+    written = piece
+    others = [it for it in siblings if it is not piece and (piece.ranges or it.left == piece.left)]
+    for other in sorted(others, key=lambda it: [abs(own.constant - 1) for own in it.left.subscripts]):
+        if len(other.spans) != len(piece.spans) or len(other.ranges) > len(piece.ranges):
             continue
         if not may_lie_in(other.left, Scope(other.ranges), piece.spans):
             continue
@@ -161,7 +167,7 @@ def _leaving_room(piece: Definition, siblings: Sequence[Definition]) -> Definiti
             or _runs(other, axis)
             or other.spans[axis].low not in (piece.spans[axis].low, piece.spans[axis].high)
         ):
-            first, second = sorted([piece, other], key=siblings.index)
+            first, second = sorted([written, other], key=siblings.index)
             earlier = f" (first on line {first.line})" if first.line and first.line != second.line else ""
             raise DeriveError(f"{source(other.left)} is defined twice{earlier}; rename one of them.", line=second.line)
         extent = piece.spans[axis]
@@ -169,10 +175,7 @@ def _leaving_room(piece: Definition, siblings: Sequence[Definition]) -> Definiti
         narrowed = Span(extent.low + at_start, extent.high - (not at_start))
         index = piece.left.subscripts[axis].bare
         ranges = tuple(Range(over.index, narrowed) if over.index == index else over for over in piece.ranges)
-        piece, siblings = (
-            (changed := replace(piece, ranges=ranges)),
-            [changed if it is piece else it for it in siblings],
-        )
+        piece = replace(piece, ranges=ranges)
     return piece
 
 

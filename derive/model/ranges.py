@@ -31,7 +31,7 @@ class Ranges:
     def close(self, free: Sequence[str], *sides: Expr) -> tuple[tuple[Range, ...], list[Expr]]:
         """The ranges of the `free` indices, and the sides with a range on every sum."""
         summed = [n.over.index for side in sides for n in nodes(side) if isinstance(n, Reduce) and n.over.span == OPEN]
-        waiting = list(dict.fromkeys([*summed, *free]))
+        waiting = list(dict.fromkeys([*free, *summed]))
         entries = [entry for side in sides for entry in references(side)]
         spans: dict[str, Span] = {}
         while waiting:
@@ -41,7 +41,10 @@ class Ranges:
             waiting.remove(index)
             for entry in entries:
                 for axis, subscript in enumerate(entry.subscripts):
-                    if subscript.bare == index and {*spans[index].low.names, *spans[index].high.names} <= self.sizes.keys():
+                    if (
+                        subscript.bare == index
+                        and {*spans[index].low.names, *spans[index].high.names} <= self.sizes.keys()
+                    ):
                         self.axes.setdefault((entry.name, axis), spans[index])
         ranges = tuple(Range(index, spans[index]) for index in free)
         for over in ranges:

@@ -11,11 +11,18 @@ from derive.model.network import Network
 from derive.spec.complete import complete
 from derive.spec.places import Places
 from derive.spec.settings import NAME, Settings, refuse_misplaced, validate
+from derive.spec.shorthand import lower
 from derive.spec.statements import read_equations, read_functions
+from derive.spec.values import shape_of
 
 
 def equations(*given: Any, **keys: Any) -> Network:
     """A network from equations, as strings or SymPy Eq objects. The keywords are the keys of a network file."""
+    given = tuple(it for entry in given for it in (entry if isinstance(entry, list | tuple) else [entry]))
+    if not all(isinstance(it, str) for it in given):
+        from derive.spec.sympy_input import sympy_settings
+
+        return from_equations(validate(sympy_settings(given, keys), Places()), Places())
     return from_equations(validate({**keys, "equations": given}, Places()), Places())
 
 
@@ -29,8 +36,12 @@ def from_equations(settings: Settings, places: Places) -> Network:
                 raise DeriveError(f"'{index[:40]}' cannot be an index; give each its own line, as in i = \"1..I\".")
             indices[index] = parse_span(text)
     sizes = settings.get("sizes", {})
+    shapes = {}
+    for name, value in settings.get("values", {}).items():
+        with places.at("values", name):
+            shapes[name] = shape_of(name, value)
     with places.at("equations"):
-        parsed = [*defined, *read_equations(settings["equations"], places)]
+        parsed, indices = lower([*defined, *read_equations(settings["equations"], places)], indices, shapes)
         network = build(parsed, indices=indices, unspecified=unspecified, sizes=sizes)
     _check_sizes_are_used(network, places)
     conditions = settings.get("assume", [])

@@ -79,7 +79,7 @@ def _names(key: str, value: object) -> list[str]:
 
 
 def _equations(key: str, value: object) -> str:
-    return "\n".join(_texts(key, value))
+    return "\n".join(_texts(key, value)).strip() + "\n"
 
 
 def _format(key: str, value: object) -> int:
@@ -130,6 +130,7 @@ _PLAIN: dict[str, _Reader] = {
     "notation": _text,
     "language": _text,
     "inputs": read_size,
+    "layers": lambda _, it: it,
     "equations": _equations,
     "functions": _texts,
     "loss": _loss,
@@ -139,7 +140,7 @@ _PLAIN: dict[str, _Reader] = {
     "assume": _texts,
     "learning_rate": _rate,
 }
-KEYS = (*_PLAIN, "layers", *_TABLES)
+KEYS = (*_PLAIN, *_TABLES)
 _ONLY_WITH = {"layers": ("inputs", "loss", "reduction", "samples"), "equations": ("assume", "indices")}
 
 
@@ -151,10 +152,9 @@ def validate(given: Settings, places: Places) -> dict[str, Any]:
         with places.at(key):
             if key not in KEYS:
                 raise unknown("key", key, KEYS)
+            settings[key] = _table(key, given[key], places) if key in _TABLES else _PLAIN[key](key, given[key])
             if key == "layers":
-                settings[key] = _layers(given[key], places)
-            else:
-                settings[key] = _table(key, given[key], places) if key in _TABLES else _PLAIN[key](key, given[key])
+                settings[key] = _layers(settings[key], places)
     if ("layers" in settings) == ("equations" in settings):
         both = "has both" if "layers" in settings else "has neither"
         raise DeriveError(f"a network needs either layers or equations, and this {both}; `derive new` has examples.")

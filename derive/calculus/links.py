@@ -1,6 +1,7 @@
 """One link of the chain: which entries of an equation read a given entry, and with what slope."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from derive.calculus.collapse import collapse, pruned, same, solution, within
 from derive.calculus.gather import gathered
@@ -50,7 +51,7 @@ def link(network: Network, definition: Definition, used: Ref, scope: Scope, prim
         for read, wanted in zip(use.entry.subscripts, used.subscripts, strict=True):
             term = replace(term, factors=term.factors + same(read.substitute(drafts), wanted).factors)
         # A slope of 0, as behind a step, is still a link; only the guards can rule one out.
-        term, _ = collapse(replace(term, coefficient=term.coefficient or 1), scope.within(sums))
+        term, _ = collapse(replace(term, coefficient=term.coefficient or Fraction(1)), scope.within(sums))
         if term.coefficient:
             terms.append(term if use.term.coefficient else replace(term, coefficient=use.term.coefficient))
     if not terms:

@@ -54,7 +54,7 @@ def reach(chain: Chain, entry: Ref, scope: Scope) -> Reach:
 
 def paths(chain: Chain, entry: Ref, scope: Scope) -> Iterator[Path]:
     """Every path, link by link. Ask `reach` first whether they can be listed."""
-    waiting: list[Path] = [(link,) for link in chain.links(entry, scope)][::-1]
+    waiting: list[Path] = [(link,) for link in reversed(list(chain.links(entry, scope)))]
     while waiting:
         path = waiting.pop()
         if path[0].user == chain.network.objective:

@@ -45,6 +45,7 @@ class Signals:
         self._base = network
         self._sign = sign
         self._per_sample = per_sample
+        self.covered = set(definitions)
         self.named = _worth_a_name(network, definitions)
         stems = ("d_" * length for length in range(1, len(network.names) + 2))
         stem = next(it for it in stems if network.names.isdisjoint(it + piece.name for piece in self.named))
@@ -70,7 +71,15 @@ class Signals:
         return Ref(self.names[entry.name], entry.subscripts)
 
     def _upstream(self, link: Link) -> Term | None:
-        return self._scale**-1 * as_term(self.signal(link.user)) if link.definition in self.named else None
+        return self.gradient_by_name(link.user) if link.definition in self.named else None
+
+    def gradient_by_name(self, entry: Ref) -> Term:
+        """∂E/∂entry, written with its δ."""
+        return self._scale**-1 * as_term(self.signal(entry))
+
+    def gradient_by_meaning(self, entry: Ref) -> Term:
+        """∂E/∂entry, written with the derivative that its δ stands for."""
+        return self._scale**-1 * as_term(self.meaning(entry))
 
     def meaning(self, entry: Ref) -> Expr:
         loss = Ref(self._per_sample, entry.subscripts[:1]) if self._per_sample else self._base.objective
@@ -121,7 +130,15 @@ class Signals:
                         return
         yield piece.left, piece.ranges, False
 
-    def unrolled(self, entry: Ref, scope: Scope) -> Expr | None:
+    def unrolled_gradient(self, gradient: Gradient) -> Expr | None:
+        """The gradient with its one error signal written as a product, if that signal can be."""
+        if len(gradient.links) != 1 or gradient.links[0].definition not in self.named:
+            return None
+        (link,) = gradient.links
+        product = self._unrolled(self.signal(link.user), link.scope)
+        return None if product is None else link.carry(self._scale**-1 * as_term(product)).expr()
+
+    def _unrolled(self, entry: Ref, scope: Scope) -> Expr | None:
         """δ[l] = δ[l+1] f(l) as δ[D] times a product over the steps between, where the recursion is that simple."""
         own = [signal for signal in self.signals if signal.definition.name == entry.name and signal.of.ranges]
         if len(own) != 2 or not own[0].end:

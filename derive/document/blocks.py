@@ -81,8 +81,8 @@ class Formula:
 class Part:
     """Blocks about one network, which includes any error signals that they define.
 
-    `data` is the JSON output: plain values, lists and dicts, in which a Message prints as plain text, a Formula
-    in the equation language, and other maths as LaTeX.
+    `data` is the JSON output: plain values, lists and dicts, in which a Message or Paragraph prints as plain text,
+    a Formula in the equation language, and other maths, Equations included, as LaTeX.
     """
 
     network: Network

@@ -22,6 +22,7 @@ class Claim:
     ranges: tuple[Range, ...] = ()
     stated: tuple[Range, ...] = ()  # those ranges that a reader cannot guess: printed beside the claim
     provided: tuple[When, ...] = ()  # conditions on the indices, which the sentence or a guard in sight states
+    sizes: tuple[tuple[str, int], ...] = ()  # the only sizes at which it holds, as when a sum is written out
 
     @property
     def left(self) -> Expr:

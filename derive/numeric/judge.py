@@ -157,7 +157,7 @@ class Judge:
         else:
             if max(map(abs, now)) < run.step**2:
                 return _Outcome.NO_VERDICT
-        return self._counterexample(point, at, *map(float, now))
+        return self._counterexample(point, at, float(now[0]), float(now[1]))
 
     def _counterexample(
         self, point: Point, at: At, left: float | None, right: float | None, fault: str = ""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from derive.document.blocks import Formula, Part, Verified
+from derive.document.blocks import Equations, Formula, Paragraph, Part, Verified
 from derive.document.claims import Claim, Listing, Message, Side
 from derive.errors import DeriveError
 from derive.expr.source import source
@@ -46,6 +46,10 @@ def printed(data: Mapping[str, Any], part: Part, catalogue: Catalogue) -> dict[s
                 return list(map(plain, value))
             case Message() | Listing():
                 return PLAIN.spell(catalogue.runs(value), maths)
+            case Paragraph(text):
+                return PLAIN.spell(catalogue.runs(text), maths)
+            case Equations(claims):
+                return r", \quad ".join(map(plain, claims))
             case Formula(Side() as side):
                 return formula(side.expr)
             case Formula(Claim() as claim):

@@ -1,0 +1,16 @@
+"""One function for each command. Each imports only the builder that it needs."""
+
+from typing import Unpack
+
+from derive.api.pages import Pages
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+
+
+@room_to_recurse()
+def steps(network: NetworkLike, target: str | None = None, **options: Unpack[Options]) -> Pages:
+    """The numbered derivation of one gradient, its factor table and the update rule."""
+    request = Request(network, **options)
+    wanted = request.target(target)
+    from derive.compose.steps import steps
+
+    return request.pages(steps(request.subject(wanted), wanted, request.language))

@@ -1,0 +1,102 @@
+"""What users hold: a verified document that can render itself."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from derive.document.blocks import Formula, Verified
+from derive.document.claims import Claim, Side
+from derive.errors import DeriveError
+from derive.expr.tree import Expr
+from derive.expr.walk import substitute
+from derive.render.files import write_whole
+from derive.render.formats import format_of, render
+
+
+class Pages:
+    """A document whose every formula has been checked."""
+
+    def __init__(self, verified: Verified, templates: Path | None = None, sources: Sequence[Path] = ()) -> None:
+        self.verified = verified
+        self._templates = templates
+        self._sources = [source.absolute() for source in sources]
+
+    def render(self, format: str, *, fragment: bool = False) -> str:
+        """As text, markdown, github, latex, beamer, typst, html or json. A fragment has no preamble."""
+        return render(self.verified, format, fragment=fragment, templates=self._templates)
+
+    def text(self) -> str:
+        return self.render("text")
+
+    def markdown(self, *, fragment: bool = False) -> str:
+        return self.render("markdown", fragment=fragment)
+
+    def latex(self, *, fragment: bool = False) -> str:
+        return self.render("latex", fragment=fragment)
+
+    def html(self, *, fragment: bool = False) -> str:
+        return self.render("html", fragment=fragment)
+
+    def json(self) -> Any:
+        """The JSON output, as Python values."""
+        return json.loads(self.render("json"))
+
+    def encode(
+        self, format: str, *, fragment: bool = False, engine: str = "auto", slides: bool = False
+    ) -> tuple[bytes, str | None]:
+        """The bytes of a file in any format, pdf included, and the PDF engine if one was used."""
+        if format != "pdf":
+            return self.render(format, fragment=fragment).encode(), None
+        if fragment:
+            raise DeriveError("a PDF cannot be a fragment; leave out --fragment, or write .tex or .md.")
+        from derive.render.pdf import pdf
+
+        return pdf(self.verified, engine=engine, slides=slides, templates=self._templates)
+
+    def save(
+        self, path: str | os.PathLike[str], format: str | None = None, *, fragment: bool = False, engine: str = "auto"
+    ) -> str | None:
+        """Write a file, whole or not at all, in the format that its ending names. Gives the PDF engine, if any."""
+        path = Path(path)
+        if any(os.path.exists(path) and source.exists() and path.samefile(source) for source in self._sources):
+            raise DeriveError("this is an input file, and would be overwritten; choose another name.", file=str(path))
+        is_pdf = path.suffix.lower() == ".pdf"
+        if is_pdf and format not in (None, "pdf", "beamer"):
+            raise DeriveError(
+                f"a .pdf file cannot hold {format}; change the ending, or leave out --format.", file=str(path)
+            )
+        chosen = "pdf" if is_pdf else format or format_of(path)
+        data, used = self.encode(chosen, fragment=fragment, engine=engine, slides=format == "beamer")
+        write_whole(path, data)
+        return used
+
+    @property
+    def sympy(self) -> Any:
+        """The gradient as a SymPy expression. Any error signals in it are defined by `where`."""
+        match self.verified.document.parts[0].data.get("formula"):
+            case Formula(Side() as side):
+                return self._as_sympy(side.expr)
+        raise DeriveError("this document has no single result; ask derive.steps for one gradient.")
+
+    @property
+    def where(self) -> list[Any]:
+        """The error signals of `sympy` as SymPy equations, from the objective backwards."""
+        from sympy import Eq
+
+        claims = [it.of for it in self.verified.document.parts[0].data.get("where", ()) if isinstance(it.of, Claim)]
+        return [Eq(self._as_sympy(it.left), self._as_sympy(it.right), evaluate=False) for it in claims]
+
+    def _as_sympy(self, expr: Expr) -> Any:
+        from derive.expr.to_sympy import to_sympy
+
+        network = self.verified.document.parts[0].network
+        bodies = {name: function.body for name, function in network.functions.items() if function.body}
+        return to_sympy(substitute(expr, network.printed_sizes), bodies)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def __str__(self) -> str:
+        return self.text()

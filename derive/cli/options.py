@@ -1,0 +1,67 @@
+"""The options that commands share, and the delivery of their pages."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from derive.errors import DeriveError
+
+if TYPE_CHECKING:
+    from derive.api.pages import Pages
+
+Command = Callable[..., Any]
+
+_OUTPUT = [
+    click.option("-o", "--output", metavar="FILE", help="Write a file; its ending sets the format."),
+    click.option("--format", metavar="NAME", help="text, markdown, github, latex, beamer, typst, html, pdf or json."),
+    click.option("--engine", default="auto", metavar="NAME", help="For a PDF: auto, latex or typst."),
+    click.option("--fragment", is_flag=True, help="Leave out the preamble, for use in your own notes."),
+]
+_WORDING = [
+    click.option("--notation", metavar="NAME|FILE", help="A preset (see `derive notations`) or your own file."),
+    click.option("--lang", metavar="CODE", help="en, ru or zh."),
+    click.option("--detail", metavar="LEVEL", help="brief, normal or full."),
+    click.option("--templates", metavar="DIR", help="Your own templates or sentences."),
+]
+_SHAPE = [
+    click.option(
+        "--activations", metavar="LIST", help="For a shape such as 5-3-1: one for each layer, as tanh,softmax."
+    ),
+    click.option("--loss", metavar="NAME", help="For a shape: squared, half-squared, cross-entropy, ..."),
+    click.option("--samples", metavar="N", help="For a shape: the number of samples, or a letter."),
+]
+
+
+def document(build: Callable[..., "Pages"]) -> Command:
+    """Make a command of a function that gives pages: add the shared options, and print or save the result."""
+
+    @wraps(build)
+    def command(output: str | None, format: str | None, engine: str, fragment: bool, **options: Any) -> None:
+        pages = build(**options)
+        deliver(pages, output, format and format.lower(), engine.lower(), fragment)
+
+    for option in reversed([*_OUTPUT, *_WORDING, *_SHAPE]):
+        option(command)
+    return command
+
+
+def deliver(pages: "Pages", output: str | None, format: str | None, engine: str, fragment: bool) -> None:
+    if output and output != "-":
+        used = pages.save(output, format, fragment=fragment, engine=engine)
+        notice(f"Wrote {output}" + (f" with {used}." if used else "."))
+        return
+    if format == "pdf" and sys.stdout.isatty():
+        raise DeriveError("a PDF cannot be shown on a terminal; name a file with -o, as in -o notes.pdf.")
+    data, used = pages.encode(
+        format or ("text" if sys.stdout.isatty() else "markdown"), fragment=fragment, engine=engine
+    )
+    click.echo(data, nl=False)  # as bytes, so that the locale changes nothing
+    if used:
+        notice(f"Made the PDF with {used}.")
+
+
+def notice(text: str) -> None:
+    click.echo(text.encode(errors="backslashreplace"), err=True)

@@ -1,0 +1,169 @@
+"""The derivation of one gradient, link by link or, where paths are long or many, through error signals."""
+
+from dataclasses import dataclass, replace
+
+from derive.calculus.expansion import Expansion, expansions, term_by_term
+from derive.calculus.paths import Reach, reach
+from derive.calculus.signals import Signals
+from derive.calculus.terms import as_term, total, weight
+from derive.compose.factors import LONGEST_PRODUCT, Route, routes
+from derive.compose.narration import Narration, why_sums_stay
+from derive.compose.reasons import reason_for
+from derive.compose.subject import Subject
+from derive.document.blocks import Step
+from derive.document.claims import Claim, Message, say
+from derive.expr.index import Index, Range, Scope, Span
+from derive.expr.tree import ONE, RATE, ZERO, Expr, Mul, Reduce, Ref, Total, add, subtract
+from derive.expr.walk import references
+from derive.model.network import Network, Target
+
+LONGEST_RESULT = 48  # symbols; a longer result with several paths reads better through error signals
+LONGEST_UPDATE = 32
+
+
+@dataclass(frozen=True)
+class Derivation:
+    network: Network  # with any error signals
+    reach: Reach
+    steps: tuple[Step, ...]  # the last of them gives `result`
+    result: Claim
+    where: tuple[Claim, ...]  # the error signals that the result needs
+    routes: tuple[Route, ...]
+    closing: Step | None  # the general formula and the update rule
+
+
+def derivation(subject: Subject, target: Target) -> Derivation:
+    entry, scope = target.entry, Scope(target.ranges, (*subject.network.needs, *target.needs))
+    found = reach(subject.chain, entry, scope)
+    signals = _signals_if_needed(subject, entry, scope, found)
+    story = Narration(subject, signals)
+    where: list[Claim] = []
+    if signals:
+        where = [story.signal(signal) for signal in signals.signals]
+    elif found.links:
+        _link_by_link(story, entry, scope, found)
+    result = _conclusion(story, entry, scope, found)
+    steps = tuple(story.steps)
+    where = where if signals and any(it.name in signals.names.values() for it in references(result.right)) else []
+    return Derivation(
+        signals.network if signals else subject.network,
+        found,
+        steps,
+        result,
+        tuple(where),
+        tuple(routes(subject, entry, scope, found, signals)),
+        _closing(story, target, result),
+    )
+
+
+def _signals_if_needed(subject: Subject, entry: Ref, scope: Scope, found: Reach) -> Signals | None:
+    if found.listable and found.longest <= LONGEST_PRODUCT:
+        if found.count == 1 or weight(total(subject.chain.gradient(entry, scope).terms)) <= LONGEST_RESULT:
+            return None
+    return subject.signals(found.definitions)
+
+
+def _link_by_link(story: Narration, target: Ref, scope: Scope, found: Reach) -> None:
+    subject = story.subject
+    steps = expansions(subject.chain, target, scope, found.definitions)
+    moving = {target.name, *(definition.name for definition in found.definitions)}
+    if subject.detail == "brief":
+        lines = (subject.claim(Total(it.entry, target), it.collapsed, scope=scope.within(it.ranges)) for it in steps)
+        story.step(say("steps.all_links", objective=subject.network.objective, target=target), *lines)
+        return
+    for step in steps:
+        left, inside = Total(step.entry, target), scope.within(step.ranges)
+        written = step.definition.at(step.entry)
+        inwards = term_by_term(written, target, moving)
+        is_objective = step.entry == subject.network.objective
+        if is_objective and (reason := _term_by_term_reason(subject, inwards, step, target)):
+            story.step(reason, subject.claim(left, inwards, scope=inside))
+        middle = [Total(written, target)] if subject.detail == "full" and not is_objective else []
+        if step.survivors:
+            middle.append(_from_the_bias_unit(subject, step))
+        story.step(reason_for(subject, step, target), subject.claim(left, *middle, step.collapsed, scope=inside))
+
+
+def _term_by_term_reason(subject: Subject, inwards: Expr, step: Expansion, target: Ref) -> Message | None:
+    """None where taking the derivative inside is no step of its own."""
+    opened = as_term(inwards, open_sums=True)
+    if not opened.sums and len(getattr(inwards, "terms", ())) < 2:
+        return None
+    if all(isinstance(base.of, Ref) for base, _ in opened.factors if isinstance(base, Total)) and opened.sums:
+        return None
+    stack = subject.network.stack
+    return say(
+        "steps.over_samples" if stack and stack.samples else "steps.term_by_term", objective=step.entry, target=target
+    )
+
+
+def _from_the_bias_unit(subject: Subject, step: Expansion) -> Expr:
+    """The sum before it collapses, from 0 where the equation above it runs from 0."""
+    if subject.bias_unit(step.definition) and isinstance(step.whole, Reduce):
+        return replace(step.whole, over=Range(step.whole.over.index, Span(Index(), step.whole.over.span.high)))
+    return step.whole
+
+
+def _conclusion(story: Narration, entry: Ref, scope: Scope, found: Reach) -> Claim:
+    subject, signals = story.subject, story.signals
+    objective = subject.network.objective
+    if not found.links:
+        key, value = ("itself", ONE) if entry == objective else ("independent", ZERO)
+        result = subject.claim(Total(objective, entry), value, scope=scope)
+        story.step(say(f"steps.{key}", objective=objective, target=entry), result)
+        return result
+    gradient = (signals.chain if signals else subject.chain).gradient(entry, scope)
+    if signals:
+        reason = story.how_it_reaches(gradient, "from_signals")
+    else:
+        key = "steps.together" if len(gradient.links) == 1 else "steps.add_uses"
+        reason = (say(key, objective=objective, target=entry), *why_sums_stay(subject, gradient.links))
+    result = story.gradient(gradient, reason)
+    if signals and (unrolled := signals.unrolled_gradient(gradient)) is not None:
+        result = subject.claim(result.left, unrolled, scope=scope)
+        story.step(say("steps.unroll"), result)
+    return result
+
+
+def _closing(story: Narration, target: Target, result: Claim) -> Step | None:
+    subject, name = story.subject, target.entry.name
+    network = subject.network
+    entry, ranges = network.general(name)
+    is_fixed = any(
+        piece.left == target.entry for piece in network.pieces[name] if piece.spans != network.quantities[name].axes
+    )
+    is_general = len(ranges) == len(target.ranges) or is_fixed
+    sentences: list[Message] = []
+    claims: list[Claim] = []
+    if not is_general and (general := _general_formula(story, entry, network.scope.within(ranges))):
+        result = general
+        sentences.append(say("steps.general", target=target.entry, general=entry))
+        claims.append(result)
+    if name in network.parameters and not is_fixed:
+        sentences.append(say("steps.update", rate=RATE))
+        claims.append(update(result))
+    return story.step(tuple(sentences), *claims) if claims else None
+
+
+def _general_formula(story: Narration, entry: Ref, scope: Scope) -> Claim | None:
+    """Derived afresh. None if other entries pass through equations that the named one's derivation never met."""
+    subject, signals = story.subject, story.signals
+    found = reach(subject.chain, entry, scope)
+    if not (
+        set(found.definitions) <= signals.covered if signals else found.listable and found.longest <= LONGEST_PRODUCT
+    ):
+        return None
+    gradient = (signals.chain if signals else subject.chain).gradient(entry, scope)
+    formula = signals.unrolled_gradient(gradient) if signals else None
+    return subject.claim(story.derivative(gradient), formula or total(gradient.terms), scope=scope)
+
+
+def update(gradient: Claim) -> Claim:
+    """w ← w - η ∂E/∂w, and the same with a short gradient put in."""
+    assert isinstance(gradient.left, Total)
+    entry = gradient.left.by
+    sides = [entry, subtract(entry, Mul((RATE, gradient.left)))]
+    if gradient.right != ZERO and weight(gradient.right) <= LONGEST_UPDATE:
+        move = as_term(RATE) * as_term(gradient.right)
+        sides.append(add(entry, replace(move, coefficient=-move.coefficient).expr()))
+    return replace(gradient, sides=tuple(sides), relations=("←", "=")[: len(sides) - 1])

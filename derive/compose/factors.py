@@ -1,0 +1,101 @@
+"""Factor tables: one row for each link of a path."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from derive.calculus.links import Link
+from derive.calculus.paths import Path, Reach, paths
+from derive.calculus.signals import Signals
+from derive.calculus.terms import Term, as_term
+from derive.compose.places import place
+from derive.compose.subject import Subject
+from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
+from derive.document.claims import Claim, Listing, Message, Side, say
+from derive.expr.index import Scope
+from derive.expr.tree import Expr, Local, Marked, Mul, Ref, Total, number, summed
+
+LONGEST_PRODUCT = 13  # links; a longer path is told through error signals
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`claim` is derivative = value. `link` is None for the error signal from which a shortened path starts."""
+
+    claim: Claim
+    place: Message
+    link: Link | None
+
+
+@dataclass(frozen=True)
+class Route:
+    """One factor table, and its factors multiplied out."""
+
+    factors: tuple[Factor, ...]
+    product: Claim
+
+    @property
+    def links(self) -> Path:
+        return tuple(factor.link for factor in self.factors if factor.link)
+
+
+def routes(subject: Subject, entry: Ref, scope: Scope, reach: Reach, signals: Signals | None) -> list[Route]:
+    """A table for each path; where they cannot be listed, one for each use, from the error signal there."""
+    if reach.listable or signals is None:
+        return [_route(subject, path, scope, []) for path in paths(subject.chain, entry, scope)]
+    found = []
+    for first in reach.links:
+        for path in _up_to_a_signal(subject, (first,), signals):
+            user, start = path[0].user, []
+            if user != subject.network.objective:
+                value = signals.gradient_by_name(user).expr()
+                claim = subject.claim(Total(subject.network.objective, user), value, scope=path[0].scope)
+                start = [Factor(claim, say("places.signal", quantity=user), None)]
+            found.append(_route(subject, path, scope, start))
+    return found
+
+
+def _up_to_a_signal(subject: Subject, path: Path, signals: Signals) -> Iterator[Path]:
+    if path[0].definition in signals.named or path[0].user == subject.network.objective:
+        yield path
+        return
+    for link in subject.chain.links(path[0].user, path[0].scope):
+        yield from _up_to_a_signal(subject, (link, *path), signals)
+
+
+def _route(subject: Subject, path: Path, scope: Scope, start: list[Factor]) -> Route:
+    factors = start + [
+        Factor(subject.claim(Local(it.user, it.used), it.slope.expr(), scope=it.scope), place(subject, it), it)
+        for it in path
+    ]
+    in_symbols = as_term(start[0].claim.left) if start else Term()
+    for link in path:
+        in_symbols = replace(link, slope=as_term(Local(link.user, link.used))).carry(in_symbols)
+    marked: list[Expr] = [Marked(factor.claim.right, at) for at, factor in enumerate(factors, 1)]
+    guards = [guard for link in path for guard in link.guards]
+    sums = tuple(over for link in reversed(path) for over in link.sums)
+    return Route(tuple(factors), subject.claim(in_symbols.expr(), summed(sums, Mul((*marked, *guards))), scope=scope))
+
+
+def tables(subject: Subject, found: Sequence[Route], reach: Reach, target: Ref) -> Iterator[Block]:
+    objective = subject.network.objective
+    yield Heading(say("steps.factors.heading", count=len(found)))
+    if not reach.listable:
+        key = "recurrent" if reach.count is None else "too_many"
+        yield Paragraph(say(f"steps.factors.{key}", paths=number(reach.count or 0), target=target, objective=objective))
+    else:
+        key = "one_path" if len(found) == 1 else "several_paths"
+        yield Paragraph(say(f"steps.factors.{key}", count=len(found), target=target, objective=objective))
+    header = tuple(say(f"steps.factors.{column}") for column in ("number", "factor", "derivative", "place"))
+    for at, route in enumerate(found, 1):
+        if len(found) > 1:
+            stops = tuple(link.user for link in reversed(route.links) if link.user != objective)
+            key = "path" if 0 < len(stops) <= LONGEST_PRODUCT else "long_path" if stops else "direct_path"
+            yield Paragraph(say(f"steps.factors.{key}", number=at, stops=Listing(stops), objective=objective))
+        rows = tuple(
+            (Marked(number(row), row), Side(factor.claim), Side(factor.claim, 0), factor.place)
+            for row, factor in enumerate(route.factors, 1)
+        )
+        yield Table(header, rows, "cllp")
+        if 1 < len(rows) <= LONGEST_PRODUCT:
+            whole = Total(objective, target) if len(found) == 1 else route.product.left
+            yield Equations((replace(route.product, sides=(whole, route.product.right)),))

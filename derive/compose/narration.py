@@ -1,0 +1,187 @@
+"""Numbered steps that put links together, simplify them and define error signals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from derive.calculus.chain import Gradient
+from derive.calculus.collapse import collapse, difference, pruned
+from derive.calculus.gather import gathered
+from derive.calculus.links import Link
+from derive.calculus.signals import Signal, Signals
+from derive.calculus.terms import Term, as_term, bracketed, total
+from derive.calculus.uses import uses
+from derive.compose.reasons import reason_for_rewrite, rules
+from derive.compose.subject import Subject
+from derive.document.blocks import Step
+from derive.document.claims import Claim, Listing, Message, Text, say
+from derive.expr.index import Index, Scope
+from derive.expr.tree import Count, Expr, Local, Total, When
+from derive.expr.walk import substitute_ref
+
+
+class Narration:
+    """Collects the steps of one derivation."""
+
+    def __init__(self, subject: Subject, signals: Signals | None = None) -> None:
+        self.subject, self.signals = subject, signals
+        self.steps: list[Step] = []
+        self._told: set[str] = set()
+
+    def step(self, reason: Text, *claims: Claim) -> Step:
+        self.steps.append(Step(len(self.steps) + 1, reason, claims))
+        return self.steps[-1]
+
+    def derivative(self, gradient: Gradient) -> Total:
+        return Total(self.subject.network.objective, gradient.entry)
+
+    def gradient(self, gradient: Gradient, reason: Text) -> Claim:
+        """The steps to one gradient: any that stand apart upstream, its links put together, its simplification."""
+        self._upstream(gradient)
+        left, scope = self.derivative(gradient), gradient.scope
+        start = (left, total(self._in_symbols(gradient)))
+        if not gradient.rewrites:
+            self.step(reason, self.subject.claim(*start, total(gradient.terms), scope=scope))
+        elif self.subject.detail == "brief" or [it.rule for it in gradient.rewrites] == ["gather"]:
+            reasons = tuple(reason_for_rewrite(self.subject, it, scope) for it in gradient.rewrites)
+            middle = [total(gradient.raw)] * (self.subject.detail != "brief")
+            self.step((reason, *reasons), self.subject.claim(*start, *middle, total(gradient.terms), scope=scope))
+        else:
+            self.step(reason, self.subject.claim(*start, total(gradient.raw), scope=scope))
+            for rewrite in gradient.rewrites:
+                line = self.subject.claim(left, total(rewrite.terms), scope=scope)
+                self.step(reason_for_rewrite(self.subject, rewrite, scope), line)
+        return self.subject.claim(left, total(gradient.terms), scope=scope)
+
+    def _upstream(self, gradient: Gradient) -> None:
+        for link, above in zip(gradient.links, gradient.upstream, strict=True):
+            if isinstance(above, Gradient) and not _stands_apart(above):
+                self._upstream(above)
+            elif isinstance(above, Gradient) and above.entry.name not in self._told:
+                self._told.add(above.entry.name)
+                # Told once, for any entry: another path may come to it at another.
+                general = self._chain_gradient(link)
+                self.gradient(general, self.how_it_reaches(general, "on_the_way"))
+            self._cases(link)
+
+    def _chain_gradient(self, link: Link) -> Gradient:
+        chain = self.signals.chain if self.signals else self.subject.chain
+        scope = Scope(link.definition.ranges, self.subject.network.needs)
+        return chain.gradient(link.definition.left, scope)
+
+    def _in_symbols(self, gradient: Gradient) -> list[Term]:
+        """The chain rule before any derivative is put in: ∂E/∂g · ∂g/∂a · ∂a/∂w."""
+        terms = []
+        for link, above in zip(gradient.links, gradient.upstream, strict=True):
+            if link.user == self.subject.network.objective:
+                if self.signals and link.used.name == self.subject.per_sample:
+                    terms.append(link.carry(Term()))
+                    continue
+                before = Term()
+            elif isinstance(above, Gradient) and not _stands_apart(above):
+                before = bracketed(self._in_symbols(above))
+            elif self.signals and self.subject.per_sample:
+                before = self.signals.gradient_by_meaning(link.user)
+            else:
+                before = as_term(Total(self.subject.network.objective, link.user))
+            terms.append(replace(link, slope=as_term(Local(link.user, link.used))).carry(before))
+        return terms
+
+    def _cases(self, link: Link) -> None:
+        """A link whose slope differs on the diagonal, as a softmax's does, is given case by case."""
+        gaps = {difference(base) for part in link.parts for base, _ in part.factors} - {None}
+        plain = [part for part in link.parts if all(difference(base) is None for base, _ in part.factors)]
+        key = f"{link.user.name} {link.used.name}"
+        if self.subject.detail == "brief" or len(gaps) != 1 or not plain or key in self._told:
+            return
+        gap = gaps.pop()
+        index = next((over.index for over in link.sums if gap and abs(gap.coefficient(over.index)) == 1), None)
+        if gap is None or index is None or link.guards:
+            return
+        self._told.add(key)
+        value = gap.solve(index)
+        on = [pruned(collapse(part.substitute({index: value}), link.scope)[0], link.scope) for part in link.parts]
+        same = self.subject.claim(
+            Local(substitute_ref(link.user, {index: value}), link.used), total(gathered(on)), scope=link.scope
+        )
+        other = self.subject.claim(Local(link.user, link.used), total(gathered(plain)), scope=link.scope)
+        other = replace(other, provided=(*other.provided, When((Count(Index.of(index)), Count(value)), ("!=",))))
+        reason = say("steps.cases", user=link.user, used=link.used, index=Count(Index.of(index)), value=Count(value))
+        self.step(reason, same, other)
+
+    def how_it_reaches(self, gradient: Gradient, key: str) -> tuple[Message, ...]:
+        """Through which entries a gradient arrives, and why any sum is there."""
+        objective = self.subject.network.objective
+        links = list(self._links_told_with(gradient))
+        users = tuple(link.user for link in gradient.links if link.user != objective)
+        shape = (
+            "direct"
+            if not users
+            else "both"
+            if len(users) < len(gradient.links)
+            else "one"
+            if len(users) == 1
+            else "many"
+        )
+        sentences = [say(f"steps.{key}.{shape}", entry=gradient.entry, objective=objective, users=Listing(users))]
+        return (*sentences, *why_sums_stay(self.subject, links))
+
+    def _links_told_with(self, gradient: Gradient) -> Iterator[Link]:
+        for link, above in zip(gradient.links, gradient.upstream, strict=True):
+            yield link
+            if isinstance(above, Gradient) and not _stands_apart(above):
+                yield from self._links_told_with(above)
+
+    def signal(self, signal: Signal) -> Claim:
+        """The steps to one error signal. Gives its formula."""
+        assert self.signals is not None
+        subject, gradient, definition = self.subject, signal.gradient, signal.definition
+        stated = tuple(over for over in definition.ranges if over not in signal.of.ranges)
+        reason: tuple[Message, ...] = self.how_it_reaches(gradient, "signal")
+        if signal.end:
+            reason = (say("steps.end_of_recurrence", entry=gradient.entry), *reason)
+        if subject.detail != "brief":
+            reason += self._slopes(gradient)
+        sides: list[Expr] = [definition.left, signal.meaning]
+        if any(rewrite.rule != "gather" for rewrite in gradient.rewrites):
+            self.gradient(gradient, reason)
+            reason = (say("steps.name_it", entry=gradient.entry),)
+        else:
+            self._upstream(gradient)
+            if subject.detail != "brief":
+                sides.append(total(self.signals.scaled(self._in_symbols(gradient))))
+        self.step(reason, subject.claim(*sides, definition.body, scope=gradient.scope, stated=stated))
+        return subject.claim(definition.left, definition.body, scope=gradient.scope, stated=stated)
+
+    def _slopes(self, gradient: Gradient) -> tuple[Message, ...]:
+        """The rules of differentiation that a step needs, each the first time only."""
+        found = []
+        for link in reversed(list(self._links_told_with(gradient))):
+            own = uses(
+                self.subject.network, link.definition, link.used.name, link.definition in self.subject.chain.primed
+            )
+            for sentence in rules(self.subject, link.user, own):
+                key = f"{sentence.key} {sentence.facts.get('slope')}"
+                if key not in self._told and "neuron" not in sentence.facts:
+                    self._told.add(key)
+                    found.append(sentence)
+        return tuple(found)
+
+
+def _stands_apart(gradient: Gradient) -> bool:
+    """Where paths meet, or something simplifies, a gradient gets steps of its own."""
+    return len(gradient.links) > 1 or bool(gradient.rewrites)
+
+
+def why_sums_stay(subject: Subject, links: Iterable[Link]) -> Sequence[Message]:
+    stack = subject.network.stack
+    sentences: dict[tuple[str, ...], Message] = {}
+    for link in links:
+        letters = tuple(over.index for over in link.sums)
+        if letters and stack and subject.kind(link.used.name) in ("weight", "bias") and stack.samples:
+            sentences[("samples",)] = say("steps.sum_over_samples", index=Count(Index.of(letters[0])), used=link.used)
+            letters = letters[1:]
+        if letters:
+            indices = Listing(tuple(Count(Index.of(letter)) for letter in letters))
+            sentence = say("steps.sum_over_users", count=len(letters), index=indices, used=link.used, user=link.user)
+            sentences.setdefault((link.used.name, *letters), sentence)
+    return list(sentences.values())[:3]

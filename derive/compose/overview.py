@@ -1,0 +1,138 @@
+"""The opening of a document: the network's equations and a legend of its symbols."""
+
+from collections.abc import Iterator, Sequence
+
+from derive.compose.places import is_last_layer
+from derive.compose.subject import Subject
+from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
+from derive.document.claims import Claim, Listing, Message, Text, equal, say
+from derive.expr.index import Index, Range
+from derive.expr.tree import ARGUMENT, Call, Count, Expr, When, number
+from derive.expr.walk import nodes
+from derive.model.network import Definition, Network, Quantity
+
+LISTED = 4  # of a longer row of like symbols, the legend shows the first two and the last
+
+_SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+
+
+def overview(subject: Subject) -> list[Block]:
+    network = subject.network
+    return [
+        Heading(say("overview.heading")),
+        Paragraph(_introduction(subject)),
+        equations(subject),
+        *([Paragraph(remarks)] if (remarks := tuple(_remarks(subject))) else []),
+        Table((say("overview.symbol"), say("overview.meaning")), (*_legend(subject), *_index_rows(network)), "pp"),
+    ]
+
+
+def equations(subject: Subject) -> Equations:
+    network = subject.network
+    own = [equal(Call(it.name, (ARGUMENT,)), it.body) for it in network.functions.values() if it.body]
+    return Equations((*own, *(equation(subject, it) for it in network.definitions)))
+
+
+def equation(subject: Subject, definition: Definition) -> Claim:
+    axes = subject.network.quantities[definition.name].axes
+    stated = tuple(over for over in definition.ranges if over.span not in axes)
+    return equal(definition.left, subject.body(definition), ranges=definition.ranges, stated=stated)
+
+
+def condition(when: When, ranges: Sequence[Range] = ()) -> Claim:
+    return Claim(when.operands, tuple(_SIGNS.get(relation, relation) for relation in when.relations), tuple(ranges))
+
+
+def amount(network: Network, size: Index) -> Text:
+    """A size for a sentence: a number where it is one, so that the plural can follow it."""
+    size = size.substitute(network.printed_sizes)
+    return Count(size) if size.terms else size.constant
+
+
+def _introduction(subject: Subject) -> Text:
+    network, stack = subject.network, subject.network.stack
+    if stack is None:
+        return say("overview.equations", objective=network.objective)
+    inputs, *hidden, outputs = (amount(network, width) for width in stack.widths)
+    facts = {"inputs": say("overview.inputs", count=inputs), "outputs": say("overview.outputs", count=outputs)}
+    if not hidden:
+        shape = say("overview.single_layer", **facts)
+    elif len(hidden) == 1:
+        shape = say("overview.one_hidden", hidden=say("overview.neurons", count=hidden[0]), **facts)
+    else:
+        shape = say("overview.many_hidden", count=len(hidden), **facts)
+    error = say(f"overview.loss.{stack.loss.replace('-', '_')}", objective=network.objective)
+    if not stack.samples:
+        return shape, error
+    return shape, error, say("overview.mean" if stack.mean else "overview.sum", size=Count(Index.of(stack.samples)))
+
+
+def _remarks(subject: Subject) -> Iterator[Message]:
+    network = subject.network
+    units = [unit for it in network.definitions if (unit := subject.bias_unit(it))]
+    if units:
+        fixed = tuple(equal(unit.left, unit.body, ranges=unit.ranges) for unit in units)
+        yield say("overview.bias_unit", units=_some(fixed))
+    if unspecified := [Call(it.name, (ARGUMENT,)) for it in network.functions.values() if not it.body]:
+        primed = Call(unspecified[0].function, (ARGUMENT,), 1)
+        yield say("overview.unspecified", count=len(unspecified), functions=Listing(tuple(unspecified)), primed=primed)
+    if network.assumptions:
+        yield say("overview.assume", conditions=Listing(tuple(condition(*it) for it in network.assumptions)))
+    if any(isinstance(node, When) for it in network.definitions for node in nodes(it.body)):
+        yield say("overview.bracket")
+
+
+def _some(items: Sequence[Text]) -> Text:
+    if len(items) <= LISTED:
+        return Listing(tuple(items))
+    return say("overview.and_so_on", first=items[0], second=items[1], last=items[-1])
+
+
+def _legend(subject: Subject) -> Iterator[tuple[Text, Text]]:
+    network = subject.network
+
+    def meaning(quantity: Quantity) -> str:
+        if quantity.role:
+            last = quantity.role.kind == "out" and is_last_layer(subject, quantity.name)
+            return "output" if last else quantity.role.kind.replace("-", "_")
+        if quantity.name == network.objective.name:
+            return "objective"
+        return "parameter" if quantity.name in network.parameters else "given" if quantity.given else "computed"
+
+    rows: dict[str, list[Expr]] = {}
+    for quantity in network.quantities.values():
+        rows.setdefault(meaning(quantity), []).append(network.general(quantity.name)[0])
+    for kind in sorted(rows, key=_LEGEND_ORDER.index):
+        symbols = rows[kind]
+        facts: dict[str, Text] = {"count": len(symbols)}
+        if kind == "weight":
+            weights = (it for it in network.quantities.values() if it.role and it.role.kind == "weight")
+            first = network.general(next(weights).name)[0]
+            facts |= {"weight": first, "to": Count(first.subscripts[0]), "source": Count(first.subscripts[1])}
+        yield _some(symbols) if network.stack else Listing(tuple(symbols)), say(f"overview.role.{kind}", **facts)
+
+
+_LEGEND_ORDER = (
+    *("input", "weight", "bias", "net", "out", "output", "target", "sample_loss", "loss"),
+    *("parameter", "given", "computed", "objective"),
+)
+
+
+def _index_rows(network: Network) -> Iterator[tuple[Text, Text]]:
+    """Which values each index takes; letters with the same range share a row."""
+    ranges = {over: None for name in network.quantities for over in network.general(name)[1]}
+    ranges |= {
+        over: None for it in network.definitions for over in it.ranges if it.spans == network.quantities[it.name].axes
+    }
+    first = {over.index: over.span for over in reversed(ranges)}
+    by_span: dict[tuple[Index, Index], list[Text]] = {}
+    for over in (over for over in ranges if first[over.index] == over.span):
+        shown = over.span.substitute(network.printed_sizes)
+        by_span.setdefault((shown.low, shown.high), []).append(Count(Index.of(over.index)))
+    for (low, high), letters in by_span.items():
+        ends: dict[str, Text] = {"low": Count(low), "high": Count(high)}
+        known = network.sizes.get(high.bare or "")
+        sentence = say(
+            "overview.runs_known" if known else "overview.runs", count=len(letters), size=number(known or 0), **ends
+        )
+        yield _some(letters), sentence

@@ -1,0 +1,129 @@
+"""A network as one notation presents it. Every builder starts from this."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from derive.calculus.chain import Chain
+from derive.calculus.letters import lettered
+from derive.calculus.signals import Signals
+from derive.document.blocks import Block, Part
+from derive.document.claims import Claim, equal
+from derive.expr.index import Index, Range, Scope, Span
+from derive.expr.tree import ONE, Add, Call, Count, Expr, Mul, Reduce, Ref, When
+from derive.expr.walk import free_names, nodes, references, substitute_ref
+from derive.model.build import inline
+from derive.model.network import Definition, Network, Role, RoleKind
+from derive.notation.notation import Notation
+
+Detail: TypeAlias = Literal["brief", "normal", "full"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`written` is the network as the user gave it. `asked` names the quantities that must stay in sight."""
+
+    written: Network
+    notation: Notation
+    detail: Detail = "normal"
+    asked: Collection[str] = ()
+
+    @cached_property
+    def network(self) -> Network:
+        """Without a name for one sample's loss, unless the notation or the question has one."""
+        name = self._sample_loss
+        return inline(self.written, name) if name and not (self.per_sample or name in self.asked) else self.written
+
+    @cached_property
+    def _sample_loss(self) -> str | None:
+        return next(
+            (it.name for it in self.written.quantities.values() if it.role and it.role.kind == "sample-loss"), None
+        )
+
+    @property
+    def per_sample(self) -> str | None:
+        """The loss that error signals differentiate, where that is not the objective."""
+        return self._sample_loss if self.notation.per_sample else None
+
+    @cached_property
+    def chain(self) -> Chain:
+        if not self.notation.primed_slopes:
+            return Chain(self.network)
+        # Under a logarithm σ′ must be written out, or nothing would cancel.
+        logs = (
+            it
+            for d in self.network.definitions
+            for it in nodes(d.body)
+            if isinstance(it, Call) and it.function == "log"
+        )
+        logged = {entry.name for log in logs for entry in references(log)}
+        return Chain(self.network, {it for it in self.network.definitions if it.name not in logged})
+
+    def signals(self, definitions: Sequence[Definition]) -> Signals:
+        return Signals(self.network, definitions, self.chain.primed, self.notation.signal_sign, self.per_sample)
+
+    def role(self, name: str) -> Role | None:
+        quantity = self.network.quantities.get(name)
+        return quantity.role if quantity else None
+
+    def kind(self, name: str) -> RoleKind | None:
+        role = self.role(name)
+        return role.kind if role else None
+
+    def claim(self, *sides: Expr, scope: Scope, stated: Iterable[Range] = ()) -> Claim:
+        """A chain of equalities over the indices that it has of `scope`, with no letter both free and summed."""
+        needed: set[str] = set().union(*map(free_names, sides))
+        guards = [fact for fact in scope.facts if needed.intersection(scope.indices, fact.names)]
+        needed.update(name for fact in guards for name in fact.names)
+        for over in reversed(scope.ranges):
+            if over.index in needed:
+                needed.update((*over.span.low.names, *over.span.high.names))
+        ranges = tuple(over for over in scope.ranges if over.index in needed)
+        taken = {over.index for over in ranges}
+        return equal(
+            *(lettered(self.network, side, taken) for side in sides),
+            ranges=ranges,
+            stated=tuple(stated),
+            provided=tuple(When((Count(fact), Count(Index())), (">=",)) for fact in guards),
+        )
+
+    @cached_property
+    def _bias_units(self) -> Mapping[Definition, tuple[Expr, tuple[Definition, ...]]]:
+        """For each net input whose bias joins its sum: that sum, and the entries x[0] = 1 and w[j,0] = b[j]."""
+        found = {}
+        for net in self.network.definitions if self.notation.bias_as_weight else ():
+            match net.body:
+                case Add(
+                    (Reduce("sum", over, Mul((Ref() as weight, Ref() as unit)) as body), Ref(_, (_,)) as bias)
+                ) if self.kind(bias.name) == "bias":
+                    zeroth = []
+                    for entry, value in ((unit, ONE), (weight, bias)):
+                        left = substitute_ref(entry, {over.index: Index()})
+                        zeroth.append(
+                            Definition(left, tuple(it for it in net.ranges if it.index in free_names(left)), value)
+                        )
+                    found[net] = Reduce("sum", Range(over.index, Span(Index(), over.span.high)), body), tuple(zeroth)
+        return found
+
+    def body(self, definition: Definition) -> Expr:
+        """An equation's right side as the notation writes it."""
+        return self._bias_units[definition][0] if definition in self._bias_units else definition.body
+
+    def bias_unit(self, definition: Definition) -> Definition | None:
+        return self._bias_units[definition][1][0] if definition in self._bias_units else None
+
+    def part(
+        self,
+        blocks: Iterable[Block],
+        data: Mapping[str, Any] | None = None,
+        *,
+        network: Network | None = None,
+        needs: Iterable[Index] = (),
+    ) -> Part:
+        """`network` is this one with error signals added. The part's own also has the bias units."""
+        network = network or self.network
+        if zeroth := {net: entries for net, (_, entries) in self._bias_units.items()}:
+            definitions = tuple(it for own in network.definitions for it in (*zeroth.get(own, ()), own))
+            network = replace(network, definitions=definitions)
+        return Part(network, self.notation, tuple(blocks), data or {}, tuple(needs))

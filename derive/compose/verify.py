@@ -1,0 +1,60 @@
+"""The verifier: every claim of a document is held against finite differences before it can be rendered."""
+
+from derive.document.blocks import Document, Part, Verified, find
+from derive.document.claims import Claim, say
+from derive.errors import DeriveError
+from derive.expr.source import source
+from derive.expr.tree import RATE, Expr, Mul, Ref, Total, When, subtract
+from derive.numeric.judge import Counterexample, Judge
+from derive.numeric.points import DIGITS
+
+_INEQUALITIES = {"<": "<", "≤": "<=", ">": ">", "≥": ">="}
+
+
+class WrongClaim(DeriveError):
+    """A line did not survive the check, so nothing is printed."""
+
+
+def verify(document: Document) -> Verified:
+    lines = sum(map(_verify_part, document.parts))
+    return Verified(document, say("verify.checked", count=lines, digits=DIGITS))
+
+
+def _verify_part(part: Part) -> int:
+    claims = list({id(claim): claim for claim in find(Claim, (part.blocks, part.data))}.values())
+    sides = [side for claim in claims for side in claim.sides]
+    judges: dict[tuple[tuple[str, int], ...], Judge] = {}
+    for claim in claims:
+        if claim.sizes not in judges:
+            judges[claim.sizes] = Judge(part.network, part.needs, sides, dict(claim.sizes))
+        _verify_claim(claim, part, judges[claim.sizes])
+    return len(claims)
+
+
+def _verify_claim(claim: Claim, part: Part, judge: Judge) -> None:
+    for left, relation, right in zip(claim.sides, claim.relations, claim.sides[1:], strict=False):
+        if relation in _INEQUALITIES:
+            if not judge.holds(When((left, right), (_INEQUALITIES[relation],)), claim.ranges):
+                raise _refusal(left, relation, right, "it does not always hold")
+            continue
+        if relation == "←" and isinstance(left, Ref):
+            left = subtract(left, Mul((RATE, Total(part.network.objective, left))))
+        found = judge.differ(left, right, claim.ranges, claim.provided)
+        if relation == "≠" and (found is None or found.fault):
+            raise _refusal(left, relation, right, "no point was found at which the sides differ")
+        if relation != "≠" and found:
+            raise _refusal(left, relation, right, describe(found))
+
+
+def describe(found: Counterexample) -> str:
+    where = ", ".join(f"{name} = {value}" for name, value in {**found.indices, **found.sizes}.items())
+    return (f"at {where[:200]}, " if where else "") + (
+        found.fault or f"the sides are {found.left!r} and {found.right!r}"
+    )
+
+
+def _refusal(left: Expr, relation: str, right: Expr, why: str) -> WrongClaim:
+    return WrongClaim(
+        f"the line {source(left)[:200]} {relation} {source(right)[:200]} failed its numerical check: {why}. "
+        "Nothing was printed. Please report this network."
+    )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from derive.calculus.expansion import Expansion, expansions, term_by_term
+from derive.calculus.letters import lettered
 from derive.calculus.paths import Reach, reach
 from derive.calculus.signals import Signals
 from derive.calculus.terms import as_term, total, weight
@@ -57,10 +58,15 @@ def derivation(subject: Subject, target: Target) -> Derivation:
 
 
 def _signals_if_needed(subject: Subject, entry: Ref, scope: Scope, found: Reach) -> Signals | None:
-    if found.listable and found.longest <= LONGEST_PRODUCT:
-        if found.count == 1 or weight(total(subject.chain.gradient(entry, scope).terms)) <= LONGEST_RESULT:
-            return None
+    if _is_short(found) and (
+        found.count == 1 or weight(total(subject.chain.gradient(entry, scope).terms)) <= LONGEST_RESULT
+    ):
+        return None
     return subject.signals(found.definitions)
+
+
+def _is_short(found: Reach) -> bool:
+    return found.listable and found.longest <= LONGEST_PRODUCT
 
 
 def _link_by_link(story: Narration, target: Ref, scope: Scope, found: Reach) -> None:
@@ -73,12 +79,12 @@ def _link_by_link(story: Narration, target: Ref, scope: Scope, found: Reach) -> 
         return
     for step in steps:
         left, inside = Total(step.entry, target), scope.within(step.ranges)
-        written = step.definition.at(step.entry)
+        written = lettered(subject.network, step.definition.at(step.entry), inside.indices)
         inwards = term_by_term(written, target, moving)
         is_objective = step.entry == subject.network.objective
         if is_objective and (reason := _term_by_term_reason(subject, inwards, step, target)):
             story.step(reason, subject.claim(left, inwards, scope=inside))
-        middle = [Total(written, target)] if subject.detail == "full" and not is_objective else []
+        middle: list[Expr] = [Total(written, target)] if subject.detail == "full" and not is_objective else []
         if step.survivors:
             middle.append(_from_the_bias_unit(subject, step))
         story.step(reason_for(subject, step, target), subject.claim(left, *middle, step.collapsed, scope=inside))
@@ -149,9 +155,7 @@ def _general_formula(story: Narration, entry: Ref, scope: Scope) -> Claim | None
     """Derived afresh. None if other entries pass through equations that the named one's derivation never met."""
     subject, signals = story.subject, story.signals
     found = reach(subject.chain, entry, scope)
-    if not (
-        set(found.definitions) <= signals.covered if signals else found.listable and found.longest <= LONGEST_PRODUCT
-    ):
+    if not (set(found.definitions) <= signals.covered if signals else _is_short(found)):
         return None
     gradient = (signals.chain if signals else subject.chain).gradient(entry, scope)
     formula = signals.unrolled_gradient(gradient) if signals else None

@@ -44,7 +44,7 @@ def _rule(
     match operation:
         case Pow(Add((first, Neg(second))), exponent) if exponent == number(2) and reads(second) and not reads(first):
             yield say("reasons.square_minus", fixed=first, moving=second)
-        case Pow(base, exponent):
+        case Pow(_, exponent):
             yield say(
                 "reasons.exponent"
                 if reads(exponent)
@@ -126,9 +126,9 @@ def _survivors(subject: Subject, step: Expansion, target: Ref) -> Iterator[Messa
     for only, terms in by_entry.items():
         kind = subject.kind(only.name)
         key = "only_target" if only.name == target.name else "only_neuron" if kind in ("out", "net") else "only_entry"
-        index = Listing(tuple(term.facts["index"] for term in terms))
+        indices = Listing(tuple(term.facts["index"] for term in terms))
         yield say(
-            f"reasons.{key}", count=len(terms), index=index, terms=Listing(tuple(terms)), target=target, entry=only
+            f"reasons.{key}", count=len(terms), index=indices, terms=Listing(tuple(terms)), target=target, entry=only
         )
 
 

@@ -74,7 +74,12 @@ class Subject:
     def claim(self, *sides: Expr, scope: Scope, stated: Iterable[Range] = ()) -> Claim:
         """A chain of equalities over the indices that it has of `scope`, with no letter both free and summed."""
         needed: set[str] = set().union(*map(free_names, sides))
-        guards = [fact for fact in scope.facts if needed.intersection(scope.indices, fact.names)]
+        guards = [
+            fact
+            for fact in scope.facts
+            if needed.intersection(scope.indices, fact.names)
+            or (scope.indices.isdisjoint(fact.names) and fact not in self.network.needs)
+        ]
         needed.update(name for fact in guards for name in fact.names)
         for over in reversed(scope.ranges):
             if over.index in needed:

@@ -21,7 +21,7 @@ TOLERANCE = 1e-18  # relative only: an absolute one would let a small gradient p
 PRECISIONS = (DIGITS, 2 * DIGITS, 4 * DIGITS, 8 * DIGITS)
 ENTRIES = 24  # of a formula with more entries than this at one point: the corners, and others at random
 VARIANTS = (0, 1, None)  # of the sizes: two small and unequal, and the least
-EXTRA_POINTS = 8  # for a formula that was 0 or undefined at all of those
+EXTRA_VARIANTS = (0, 1, 2, 3)  # for a formula that was 0 or undefined at all of those
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Judge:
         while len(self._points) <= number:
             place = len(self._points)
             extra = place >= len(VARIANTS)
-            sizes = small_sizes(network, self._needs, VARIANTS[place % 2 if extra else place]) | dict(self._fixed)
+            sizes = small_sizes(network, self._needs, (*VARIANTS, *EXTRA_VARIANTS)[place]) | dict(self._fixed)
             shape = thinned(network, sizes, self._named)
             self._points.append(self._defined_point(shape, place, 1 + place % 2 if extra else 0))
         return self._points[number]
@@ -110,16 +110,17 @@ class Judge:
         """None if the sides agree for every value of the indices that `provided` admits."""
         with mp.workdps(DIGITS):
             seen: set[_Outcome] = set()
-            for number in range(len(VARIANTS) + EXTRA_POINTS):
-                if number >= len(VARIANTS) and _Outcome.AGREE in seen:
+            for number in range(len(VARIANTS) + len(EXTRA_VARIANTS)):
+                enough = _Outcome.AGREE in seen or (_Outcome.BOTH_ZERO in seen and number >= len(VARIANTS) + 2)
+                if number >= len(VARIANTS) and enough:
                     break
                 point = self._point(number)
                 for at in self._places(point, ranges, provided):
                     if isinstance(outcome := self._compare(left, right, point, at), Counterexample):
                         return outcome
                     seen.add(outcome)
-            if seen == {_Outcome.NO_VERDICT}:
-                return self._counterexample(point, at, None, None, "it has no value, or no slope, at any point tried")
+            if seen <= {_Outcome.NO_VERDICT}:
+                return self._counterexample(point, {}, None, None, "it has no value, or no slope, at any point tried")
         return None
 
     def holds(self, condition: When, ranges: Sequence[Range] = ()) -> bool:

@@ -112,7 +112,8 @@ class Run:
 
     def _slope(self, down: Any, middle: Any, up: Any) -> Any:
         rise, bend = up - down, abs(up + down - 2 * middle)
-        if bend and bend * 10**6 > abs(rise) and bend > self.noise * (1 + abs(middle)):
+        # A smooth curve bends by about h², a kink by about h.
+        if bend * 10**6 > abs(rise) and bend * bend > self.step**3 * (1 + middle * middle):
             raise Kink
         return rise / (2 * self.step)
 

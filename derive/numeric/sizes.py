@@ -67,7 +67,7 @@ class Sizes:
 
 
 def small_sizes(network: Network, needs: Sequence[Index], variant: int | None) -> dict[str, int]:
-    """Sizes that meet the `needs`. Any two differ in variant 0 or 1; None gives the least that will do."""
+    """Sizes that meet the `needs`. Any two differ in variant 0 or 1; 2 and 3 are larger, and None the least."""
     names = network.size_names
     if variant is None:
         sizes = dict.fromkeys(names, 1)
@@ -75,8 +75,9 @@ def small_sizes(network: Network, needs: Sequence[Index], variant: int | None) -
         sizes = {name: 2 + (place + variant) % 2 for place, name in enumerate(names)}
     else:
         sizes = {name: 2 + (place + variant * (place // 3 + 1)) % 3 for place, name in enumerate(names)}
+    sizes = {name: size + (variant or 0) // 2 for name, size in sizes.items()}
     # Room to spare where it can be had, so that a named entry is not always the last.
-    for room in (int(variant == 0), 0):
+    for room in (0 if variant is None else (1, 0, 2, 3)[variant], 0):
         if (fitted := _fitted(dict(sizes), needs, room)) is not None:
             return fitted
     least = _fitted({name: network.sizes.get(name, 1) for name in names}, needs, 0)

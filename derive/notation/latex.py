@@ -7,6 +7,7 @@ from dataclasses import replace
 from derive.errors import DeriveError, unknown
 from derive.notation.symbol import ACCENTS, FONTS, LETTERS, PRIME, SIGNS, Glyph, Glyphs, Mark, Symbol
 
+MAX_CHARACTERS = 1000
 MAX_TOKENS = 200  # with the macros expanded
 
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|#[1-9]|\s+|.", re.DOTALL)
@@ -20,6 +21,8 @@ COMMANDS = (*_CHARACTERS, *ACCENTS, *FONTS, *_BOLD, *_WORDS, *_SAME)
 def read_symbol(latex: str, macros: Mapping[str, str]) -> Symbol:
     """Letters with fonts and accents, then primes, at most one subscript and at most one superscript."""
     try:
+        if len(latex) > MAX_CHARACTERS:
+            raise DeriveError("it is too long.")
         return _Reader(latex, macros).symbol()
     except DeriveError as error:
         raise DeriveError(f"the symbol '{latex[:60]}' is not allowed: {error.cause}") from None

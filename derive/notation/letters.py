@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
+from derive.expr.walk import SPARE_LETTERS
 from derive.model.network import Network
 from derive.notation.notation import Notation
 
-_SPARE_INDICES = "kmpqrsu"
+_SPARE_INDICES = "kmpqrs"
 _SPARE_SIZES = "HMPQRSDU"
 
 
@@ -16,15 +17,18 @@ def renamed_letters(network: Network, notation: Notation, scalars: Collection[st
     concrete = [it for it in network.quantities.values() if not (it.role and it.role.layer and it.role.layer.names)]
     used = {letter for it in concrete for letter in it.letters} | set(network.size_names)
     new = {old: letter for old, letter in notation.indices.items() if old in used or old == "l"}
-    used.add("l")
+    # A derivation may bring in any spare index, and a general recursion its layers and sizes.
+    sizes = {name for it in network.quantities.values() for axis in it.axes for name in axis.high.names}
+    used |= {"l", "L", *sizes}
+    possible = used | set(SPARE_LETTERS)
 
     def displace(old: str, spare: str) -> None:
         taken = {*used, *new.values(), *scalars}
         new[old] = next((letter for letter in spare if letter not in taken), f"{old}0")
 
-    def make_room(case: bool, spare: str) -> None:
-        # Whatever had a letter before moves on in turn, since a derivation may bring in any spare letter.
-        while old := next((it for it in new.values() if it not in new and it.isupper() == case and it.isalpha()), ""):
+    def make_room(capitals: bool, spare: str) -> None:
+        """Whatever had one of the new letters moves on in turn."""
+        while old := next((it for it in new.values() if it in possible - new.keys() and it.isupper() == capitals), ""):
             displace(old, spare)
 
     make_room(False, _SPARE_INDICES)
@@ -34,7 +38,7 @@ def renamed_letters(network: Network, notation: Notation, scalars: Collection[st
         if size in network.size_names and size not in new and letter.upper() not in {*new.values(), *scalars}:
             new[size] = letter.upper()
     for letter in sorted(scalars):
-        if letter.isupper() and letter not in new:
-            displace(letter, _SPARE_SIZES)
+        if letter.isupper() and letter in used and letter not in new:
+            displace(letter, "D" * (letter == "L") + _SPARE_SIZES)
     make_room(True, _SPARE_SIZES)
     return new

@@ -12,6 +12,8 @@ from typing import Any, get_args
 from derive.errors import DeriveError, located, unknown
 from derive.notation.latex import read_symbol
 from derive.notation.notation import IndexOrder, Layered, LayerMark, Notation, SampleMark, SignalForm
+from derive.notation.roles import rivals, spare_letter
+from derive.notation.symbol import plain
 
 MAX_BYTES = 100_000
 
@@ -24,8 +26,6 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "sample_mark": get_args(SampleMark),
 }
 _KEYS = ("format", "extends", *(slot.name for slot in fields(Notation)))
-# Each of a pair is told from the other by its layer mark or its subscripts.
-_MAY_SHARE = ({"hidden", "output"}, {"loss", "sample_loss"})
 
 
 def presets() -> tuple[str, ...]:
@@ -53,8 +53,7 @@ def _load(source: str | os.PathLike[str], folder: Path, extending: tuple[Path, .
             raise DeriveError("`extends` is the name of a preset or the path of a file, in quotes.")
         base = _load(parent, path.parent, (*extending, path.resolve()))
         notation = _extended(replace(base, name=path.stem, description=""), table)
-        _refuse_clashes(notation, table.get("symbols", {}))
-        return notation
+        return _without_clashes(notation, table.get("symbols", {}))
 
 
 @cache
@@ -119,7 +118,7 @@ def _checked(key: str, value: Any, base: Notation) -> Any:
 def _merged(key: str, value: Any, usual: dict[str, str]) -> dict[str, str]:
     if not isinstance(value, dict) or not all(isinstance(text, str) for text in value.values()):
         raise DeriveError(f"[{key}] is a table of text in quotes.")
-    merged = usual | {name.removeprefix("\\"): text for name, text in value.items()}
+    merged = usual | value
     for name, text in merged.items():
         if key == "symbols" and name not in usual:
             raise unknown("symbol", name, usual, "A network's own names go in that network's [symbols].")
@@ -132,10 +131,14 @@ def _merged(key: str, value: Any, usual: dict[str, str]) -> dict[str, str]:
     return merged
 
 
-def _refuse_clashes(notation: Notation, own: dict[str, str]) -> None:
-    seen: dict[object, str] = {}
+def _without_clashes(notation: Notation, own: dict[str, str]) -> Notation:
+    """An inherited symbol gives way to one of the file's own."""
+    symbols = dict(notation.symbols)
+    letters = {part: read_symbol(latex, notation.macros) for part, latex in symbols.items()}
     for part, latex in own.items():
-        if part != "activation":
-            other = seen.setdefault(read_symbol(latex, notation.macros), part)
-            if other != part and {other, part} not in _MAY_SHARE:
-                raise DeriveError(f"{other} and {part} are both {latex}; give one of them another symbol.")
+        for other in rivals(part, letters[part], letters):
+            if other in own:
+                raise DeriveError(f"{part} and {other} are both {latex}; give one of them another symbol.")
+            symbols[other] = spare_letter(other, letters.values())
+            letters[other] = plain(symbols[other])
+    return replace(notation, symbols=symbols)

@@ -1,23 +1,55 @@
 """The symbols of a layer network's quantities, from their roles."""
 
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from derive.expr.index import Index
 from derive.model.network import Network, Quantity
 from derive.notation.latex import read_symbol
 from derive.notation.notation import Notation
-from derive.notation.symbol import Axis, Mark, Symbol
+from derive.notation.symbol import Axis, Mark, Symbol, plain
 
 _SAMPLED = ("input", "target", "net", "hidden", "output", "sample_loss")
+# Each of a pair is told from the other by its layer mark or its subscripts.
+_MAY_SHARE = ({"hidden", "output"}, {"loss", "sample_loss"})
+_SPARE = {
+    "input": "xu",
+    "target": "tyd",
+    "weight": "wvθ",
+    "bias": "bc",
+    "net": "zasv",
+    "hidden": "hazo",
+    "output": "yog",
+    "loss": "ELCJ",
+    "sample_loss": "ELCJ",
+    "signal": "δεζ",
+    "rate": "ηαγ",
+}
+
+
+def rivals(part: str | None, symbol: Symbol, letters: Mapping[str, Symbol]) -> list[str]:
+    """The other kinds of quantity that would print like `part`, were it written `symbol`."""
+    alike = (other for other in _SPARE if letters[other] == symbol and other != part)
+    return [other for other in alike if {other, part} not in _MAY_SHARE] if part in _SPARE else []
+
+
+def spare_letter(part: str, taken: Collection[Symbol]) -> str:
+    """For a preset's symbol that must give way to the user's."""
+    return next((letter for letter in _SPARE[part] + "ρχωξψ" if plain(letter) not in taken), _SPARE[part][0])
 
 
 class Roles:
-    def __init__(self, network: Network, notation: Notation) -> None:
+    """`own` has the symbols that the network itself gives to some names."""
+
+    def __init__(self, network: Network, notation: Notation, own: Mapping[str, Symbol]) -> None:
         self.notation = notation
         self.stack = network.stack
         self.letters = {part: read_symbol(latex, notation.macros) for part, latex in notation.symbols.items()}
         self.parts = {name: part for name, it in network.quantities.items() if (part := self._part(it))}
+        for name, symbol in own.items():
+            for part in rivals(self.parts.get(name), symbol, self.letters):
+                self.letters[part] = plain(spare_letter(part, [*self.letters.values(), *own.values()]))
         layers: dict[Symbol, set[Index | None]] = defaultdict(set)
         for name, part in self.parts.items():
             if role := network.quantities[name].role:
@@ -70,6 +102,8 @@ class Roles:
         """`symbol` with a place for each of the quantity's subscripts."""
         weight = self.parts[quantity.name] == "weight"
         marks = [Mark(Axis(position), packed=weight) for position in range(len(quantity.axes))]
+        if self.parts[quantity.name] == "target" and quantity.axes[-1].low == quantity.axes[-1].high:
+            marks.pop()  # a lone target needs no number
         if not self.sampled(quantity):
             return symbol.below(*(self._ordered(*marks) if weight else marks))
         sample, symbol = marks[0], symbol.below(*marks[1:])

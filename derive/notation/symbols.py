@@ -33,14 +33,17 @@ class Symbols:
     def __init__(self, network: Network, notation: Notation) -> None:
         self.network = network
         self.notation = notation if notation.symbols else replace(notation, symbols=load_notation("default").symbols)
-        self.roles = Roles(network, self.notation)
         self.quantities: dict[str, Symbol] = {}
         self.as_derivative: dict[str, str] = {}
         self._taken = Taken()
         with located(file=network.file):
             self._own = {name: read_symbol(latex, notation.macros) for name, latex in network.symbols.items()}
+            self.roles = Roles(network, self.notation, self._own)
             self._name_quantities()
-        scalars = {it.letter for it in self.quantities.values() if it == Symbol(it.base) and it == plain(it.letter)}
+        losses = [name for name, part in self.roles.parts.items() if part in ("loss", "sample_loss")]
+        self._sample_loss = next((name for name in losses if network.quantities[name].axes), "")
+        bare = [*(Symbol(self.quantities[name].base) for name in losses), *self.quantities.values()]
+        scalars = {it.letter for it in bare if it == plain(it.letter)}
         self._renamed = renamed_letters(network, notation, scalars)
         self._letters = {symbol.letter for symbol in self.quantities.values()}
         self._letters |= {self.letter(name).letter for name in (*network.size_names, *network.indices)}
@@ -63,8 +66,7 @@ class Symbols:
         """What the error signal of this entry differentiates. A sample's loss has no subscript where all are meant."""
         if self.notation.per_sample and self.roles.sampled(self.network.quantities[entry.name]):
             sample = entry.subscripts[0] if isinstance(entry, Ref) else entry.axes[0]
-            loss = next(loss for loss, part in self.roles.parts.items() if part == "sample_loss")
-            return Ref(loss, (sample,) if isinstance(sample, Index) else ())
+            return Ref(self._sample_loss, (sample,) if isinstance(sample, Index) else ())
         return self.network.objective
 
     def whole(self, whole: Whole) -> tuple[Symbol, bool]:

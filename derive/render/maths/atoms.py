@@ -4,7 +4,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from derive.expr.index import Index, Range, Span
-from derive.expr.tree import Num, Whole
+from derive.expr.tree import Expr, Neg, Num, Whole
 from derive.notation.symbol import Axis, Glyph, Mark, Symbol
 from derive.notation.symbols import Symbols
 from derive.render.maths.boxes import (
@@ -24,18 +24,21 @@ from derive.render.maths.boxes import (
 SMALLEST, LARGEST = Decimal("1e-6"), Decimal("1e9")  # of the numbers that are written without a power of ten
 
 
+def is_negative(expr: Expr) -> bool:
+    """Whether it starts with a minus. A number that rounds to 0 has none."""
+    if isinstance(expr, Num):
+        return (expr.value if expr.places is None else round(expr.value * 10**expr.places)) < 0
+    return isinstance(expr, Neg)
+
+
 def decimal(number: Num, places: int) -> Row:
     """The size of a number, without its sign."""
     digits = str(round(abs(number.value) * 10**places))
     value = Decimal(f"{digits}e-{places}")
     if not value or SMALLEST <= value <= LARGEST:
         return (Glyph(f"{value:f}"),)
-    if value > LARGEST:
-        digits = f"{value:.{max(places, 2)}e}".partition("e")[0].replace(".", "")
-        value = Decimal(f"{value:.{max(places, 2)}e}")
-    power = value.adjusted()
-    exponent = (*([NEGATIVE] if power < 0 else []), Glyph(str(abs(power))))
-    mantissa = f"{digits[0]}.{digits[1:]}".rstrip(".")
+    mantissa, _, power = f"{value:.{len(digits) - 1 if value < 1 else max(places, 2)}e}".partition("e")
+    exponent: Row = (NEGATIVE, Glyph(power[1:])) if value < 1 else (Glyph(power[1:]),)
     return (Glyph(mantissa), Sign("×", "binary"), Glyph("10"), Scripts(upper=exponent))
 
 

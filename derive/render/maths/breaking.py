@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import TypeAlias
 
-from derive.render.maths.boxes import COMMA, QUAD, Box, Bracket, Break, Line, Row
-from derive.render.maths.products import INSIDE_BRACKET
+from derive.render.maths.boxes import COMMA, QUAD, Box, Bracket, Break, Line, Operator, Row
+from derive.render.maths.products import AT_LAST_RESORT, INSIDE_BRACKET
 
 Measure: TypeAlias = Callable[[Row], float]
 
@@ -14,7 +14,6 @@ LINE_COST = 12
 OVERFLOW_COST = 1000
 RAGGED_COST = 10  # of a line that is all but empty
 WIDE_LEFT = 0.4  # of the width; a wider left side shares its column with no other
-CHUNK_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> l
     """The cheapest way to break a row. Lines after the first start with `indent`."""
     if measure(row) <= width:
         return [row]
+    row = tuple(_with_last_resorts(row))
     places, costs = [-1], [0]
     depth = 0
     for at, box in enumerate(row):
@@ -53,7 +53,7 @@ def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> l
     starts = [before[place + 1] - measure(lead) for place, lead in zip(places, leads, strict=False)]
     best = [(0.0, 0)]
     for end in range(1, len(places)):
-        choices = []
+        choices: list[tuple[float, int]] = []
         for start in range(end - 1, -1, -1):
             spare = 1 - (before[places[end]] - starts[start]) / width
             if spare < 0 and choices:
@@ -70,8 +70,23 @@ def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> l
     return lines[::-1]
 
 
-def chunks(chains: list[Chain], measure: Measure, width: float) -> Iterator[list[Line]]:
-    """The lines of a display, a few at a time. A claim is split between chunks only if it is longer than one."""
+def _with_last_resorts(row: Row) -> Iterator[Box]:
+    """A long run of brackets or of Σ has no sign at which to break."""
+    for box in row:
+        if isinstance(box, Bracket) and not box.opens:
+            yield Break(AT_LAST_RESORT, (), ())
+        yield box
+        if isinstance(box, Operator) or (isinstance(box, Bracket) and box.opens):
+            yield Break(AT_LAST_RESORT, (), ())
+
+
+def shared_column(lefts: list[Row], measure: Measure, width: float) -> float:
+    """The most room that the left sides can take from the right ones."""
+    return max((own for own in map(measure, lefts) if own <= WIDE_LEFT * width), default=0)
+
+
+def chunks(chains: list[Chain], measure: Measure, width: float, most: int) -> Iterator[list[Line]]:
+    """The lines of a display, about `most` at a time. A claim is split between chunks only if it is longer than one."""
     for wide, group in groupby(chains, lambda chain: measure(chain.left) > WIDE_LEFT * width):
         alike = list(group)
         for block in [[chain] for chain in alike] if wide else [alike]:
@@ -79,20 +94,20 @@ def chunks(chains: list[Chain], measure: Measure, width: float) -> Iterator[list
             chunk: list[Line] = []
             for chain in block:
                 lines = lines_of(chain, measure, width, column)
-                if chunk and len(chunk) + len(lines) > CHUNK_LINES:
+                if chunk and len(chunk) + len(lines) > most:
                     yield chunk
                     chunk = []
                 chunk += lines
-                while len(chunk) > CHUNK_LINES + 1:
-                    yield chunk[:CHUNK_LINES]
-                    chunk = chunk[CHUNK_LINES:]
+                while len(chunk) > most + 1:
+                    yield chunk[:most]
+                    chunk = chunk[most:]
             yield chunk
 
 
 def lines_of(chain: Chain, measure: Measure, width: float, column: float) -> list[Line]:
     """`column` is the room for the left side. Where that leaves too little, the rest hangs under it."""
     room = width - column
-    if column <= WIDE_LEFT * width or max(map(measure, (*chain.links, chain.conditions))) <= room >= 0:
+    if column <= WIDE_LEFT * width or max(map(measure, (*chain.links, chain.conditions))) <= room:
         first, *rest = _continued(chain, measure, room) or [()]
         return [Line(chain.left, first), *(Line((), row) for row in rest)]
     hanging = [(QUAD, *row) for row in _continued(chain, measure, width - measure((QUAD,)))]

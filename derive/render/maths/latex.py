@@ -1,6 +1,6 @@
 """Rows as LaTeX that needs only amsmath and amssymb, and that MathJax and KaTeX read too."""
 
-from derive.notation.symbol import FONTS, LETTERS, SIGNS, Glyph
+from derive.notation.symbol import FONTS, LETTERS, PRIME, SIGNS, Glyph
 from derive.render.maths.boxes import (
     NEGATIVE,
     Box,
@@ -34,11 +34,11 @@ _FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "max")
 def write(row: Row, *, tight: bool = False) -> str:
     """`tight` leaves out the spaces round signs, as is usual in a script."""
     pieces: list[str] = []
-    after_command = False
+    needs_space = False
     for box in row:
         if piece := _box(box, tight):
-            pieces.append(" " + piece if after_command and piece[0].isalnum() else piece)
-            after_command = piece[-1].isalpha() and piece.rpartition("\\")[2].isalpha() and "\\" in piece
+            pieces.append(" " + piece if needs_space and piece[0].isalnum() else piece)
+            needs_space = isinstance(box, Scripts) or ("\\" in piece and piece.rpartition("\\")[2].isalpha())
     return "".join(pieces).strip()
 
 
@@ -69,8 +69,8 @@ def _box(box: Box, tight: bool) -> str:
                 return spelt
             return f"{spelt} " if kind == "comma" else f" {spelt} "
         case Scripts(lower, upper, primes):
-            above = f"^{{{write((Glyph('′'),) * primes + upper, tight=True)}}}" if upper else "'" * primes
-            return above + (f"_{{{write(lower, tight=True)}}}" if lower else "")
+            above = _script("^", (PRIME,) * primes + upper) if upper else "'" * primes
+            return above + _script("_", lower)
         case Break(_, kept):
             return "".join(_box(part, tight) for part in kept)
         case Bracket(text, opens, size):
@@ -85,7 +85,7 @@ def _box(box: Box, tight: bool) -> str:
         case Root(body):
             return f"\\sqrt{{{write(body)}}}"
         case Operator(name):
-            return _NAMES.get(name, f"\\{name}") + _box(box.limits, tight) + " "
+            return _NAMES.get(name, f"\\{name}") + _script("_", box.limits.lower) + _script("^", box.limits.upper) + " "
         case Brace(body, number):
             return f"\\underbrace{{{write(body)}}}_{{{number}}}"
         case Coloured(body, colour):
@@ -96,6 +96,11 @@ def _box(box: Box, tight: bool) -> str:
             return (
                 "\\begin{bmatrix} " + (r" \\[2.5ex] " if tall else r" \\ ").join(map(_start, rows)) + " \\end{bmatrix}"
             )
+
+
+def _script(sign: str, row: Row) -> str:
+    script = write(row, tight=True)
+    return "" if not row else sign + script if len(script) == 1 and script.isalnum() else f"{sign}{{{script}}}"
 
 
 def _glyph(glyph: Glyph) -> str:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from itertools import islice, pairwise
+from math import inf
 
 from derive.expr import tree
 from derive.expr.index import Index
 from derive.expr.tree import ONE, Add, Call, Div, Expr, Marked, Matrix, Mul, Neg, Num, Pow, Reduce, Ref, Whole
 from derive.expr.walk import nodes
 from derive.notation.symbol import Glyph, Symbol
-from derive.render.maths import boxes
-from derive.render.maths.atoms import Atoms, decimal
+from derive.render.maths import boxes, widths
+from derive.render.maths.atoms import Atoms, decimal, is_negative
 from derive.render.maths.boxes import (
     COMMA,
     MINUS,
@@ -23,7 +22,6 @@ from derive.render.maths.boxes import (
     THIN,
     TRANSPOSED,
     Box,
-    Bracket,
     Break,
     Row,
     Scripts,
@@ -31,33 +29,33 @@ from derive.render.maths.boxes import (
     Style,
 )
 from derive.render.maths.brackets import sized
+from derive.render.maths.operands import (
+    ATOM,
+    ENTRYWISE,
+    PRODUCT,
+    SCRIPTED,
+    SUM,
+    Operand,
+    Parts,
+    Spelling,
+    apart,
+    chained,
+    enclosed,
+    fenced,
+    symbolic,
+    with_transpose,
+)
 from derive.render.maths.products import AT_FACTOR, AT_GROUP, AT_TERM, between
-
-# A sum binds least. SCRIPTED has a superscript already, and so needs brackets under a power.
-SUM, ENTRYWISE, PRODUCT, SCRIPTED, ATOM = range(5)
 
 _RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
 _SHORT_EXPONENT = 4  # nodes
-
-
-class Operand(NamedTuple):
-    """An expression in its place: how tightly it must bind, whether a sign may open it, whether a factor follows."""
-
-    expr: Expr
-    needs: int = SUM
-    leading: bool = True
-    followed: bool = False
-
-
-Parts: TypeAlias = list[Box | Operand]
-Spelling: TypeAlias = tuple[Parts, int]
 
 
 @dataclass(frozen=True)
 class Layout:
     atoms: Atoms
     style: Style
-    fits: Callable[[Row, Style], bool]  # whether something that cannot break is narrow enough
+    room: float = inf  # in ems, for anything that cannot break
     slashed: bool = False  # everything stays on one level, as in plain text
     colour: bool = False
     fractions: Style | None = None  # their size, where it is not the formula's
@@ -79,17 +77,16 @@ class Layout:
 
     def _placed(self, place: Operand) -> Parts:
         expr = place.expr
-        signed = isinstance(expr, Neg) or (isinstance(expr, Num) and expr.value < 0)
-        if (signed and not place.leading) or (isinstance(expr, Reduce) and place.followed):
-            return _enclosed(expr)
+        if (is_negative(expr) and not place.leading) or (isinstance(expr, Reduce) and place.followed):
+            return enclosed(expr)
         parts, binding = self._spelt(place)
-        return parts if binding >= place.needs else _enclosed(expr)
+        return parts if binding >= place.needs else enclosed(expr)
 
     def _spelt(self, place: Operand) -> Spelling:
         _, _, leading, followed = place
         match expr := place.expr:
             case Ref() | Whole():
-                return self._quantity(expr)
+                return self._quantity(expr, place)
             case Num():
                 return self._number(expr, place)
             case tree.Count(index):
@@ -105,7 +102,7 @@ class Layout:
                 return [NEGATIVE, Operand(body, ENTRYWISE if not followed else PRODUCT, False, followed)], PRODUCT
             case Mul(factors):
                 gaps = [between(*pair, self.atoms.symbols, slashed=self.slashed) for pair in pairwise(factors)]
-                return _chained(factors, gaps, place), PRODUCT
+                return chained(factors, gaps, place), PRODUCT
             case Div(numerator, denominator):
                 return self._quotient(numerator, denominator, place)
             case Pow(base, exponent):
@@ -113,18 +110,18 @@ class Layout:
             case Call():
                 return self._call(expr)
             case Reduce(operator, over, body):
-                index, low, high = map(self.atoms.index, (Index.of(over.index), *self.atoms.bounds(over)))
-                return [boxes.Operator(operator, index, low, high), Operand(body, PRODUCT)], PRODUCT
+                limits = map(self.atoms.index, (Index.of(over.index), *self.atoms.bounds(over)))
+                return [boxes.Operator(operator, *limits), Operand(body, PRODUCT)], PRODUCT
             case tree.When((first, *rest), relations):
                 parts = [Operand(first)]
                 for relation, side in zip(relations, rest, strict=True):
                     sign = Sign(_RELATIONS.get(relation, relation), "relation")
                     parts += [Break(AT_FACTOR, (sign,), (sign,)), Operand(side)]
-                return _fenced(parts, "[]"), ATOM
+                return fenced(parts, "[]"), ATOM
             case tree.Total(of, by) | tree.Local(of, by):
                 return self._derivative(of, by, place, total=isinstance(expr, tree.Total))
             case Marked(body, number):
-                return self._marked(place._replace(expr=body), number), ATOM
+                return self._marked(place._replace(expr=body), number), SCRIPTED
             case Matrix():
                 return self._matrix(expr, place)
             case tree.Ones():
@@ -135,11 +132,14 @@ class Layout:
                 return [boxes.Pile(rows)], ATOM
         raise TypeError(f"{expr!r} cannot be printed")
 
+    def _fits(self, box: Box) -> bool:
+        return self.room == inf or widths.width((box,), self.style) <= self.room
+
     def _script(self, expr: Expr) -> Row:
-        return replace(self, style=self.style.in_script, slashed=True, fractions=None).row(expr)
+        return replace(self, style=self.style.in_script, slashed=True, fractions=None, room=inf).row(expr)
 
     def _fraction(self, numerator: Parts, denominator: Parts, style: Style | None) -> boxes.Fraction:
-        inner = replace(self, style=(self.style if style is None else style).in_fraction, fractions=None)
+        inner = replace(self, style=(self.style if style is None else style).in_fraction, fractions=None, room=inf)
         above, below = (
             tuple(box for part in parts for box in (inner._row(part) if isinstance(part, Operand) else (part,)))
             for parts in (numerator, denominator)
@@ -155,47 +155,49 @@ class Layout:
             binding = ATOM if len(parts) == 1 else PRODUCT
         elif size.denominator != 1 and self.slashed:
             parts, binding = [*parts, Glyph("/"), Glyph(str(size.denominator))], PRODUCT
-            parts = _fenced(parts) if place.followed else parts
+            parts = fenced(parts) if place.followed else parts
         elif size.denominator != 1:
             parts, binding = (
                 [self._fraction(parts, [Glyph(str(size.denominator))], max(self.style, Style.TEXT))],
                 SCRIPTED,
             )
-        return ([NEGATIVE, *parts], PRODUCT) if number.value < 0 else (parts, binding)
+        return ([NEGATIVE, *parts], PRODUCT) if is_negative(number) else (parts, binding)
 
     def _quotient(self, numerator: Expr, denominator: Expr, place: Operand) -> Spelling:
         if not self.slashed:
             fraction = self._fraction([Operand(numerator)], [Operand(denominator)], self.fractions)
-            if self.fits((fraction,), self.style):
+            if self._fits(fraction):
                 return [fraction], SCRIPTED
             reciprocal = self._fraction([Glyph("1")], [Operand(denominator)], self.fractions)
-            if self.fits((reciprocal,), self.style):
+            if self._fits(reciprocal):
                 gap = Break(AT_FACTOR, (THIN,), (boxes.DOT,))
                 return [reciprocal, gap, Operand(numerator, SCRIPTED, False)], PRODUCT
         slash = Break(AT_GROUP, (Glyph("/"),), (Glyph("/"),))
         above = Operand(numerator, PRODUCT, place.leading or place.followed, True)
         parts: Parts = [above, slash, Operand(denominator, SCRIPTED, False)]
-        return (_fenced(parts), ATOM) if place.followed else (parts, PRODUCT)
+        return (fenced(parts), ATOM) if place.followed else (parts, PRODUCT)
 
     def _call(self, call: Call) -> Spelling:
         first, *rest = call.arguments
         symbols = self.atoms.symbols
         if not call.primes and call.function not in symbols.network.symbols:
             if call.function == "abs":
-                return _fenced([Operand(first)], "||"), ATOM
+                return fenced([Operand(first)], "||"), ATOM
             if call.function == "sqrt":
-                root = boxes.Root(self.row(first))
-                if self.fits((root,), self.style):
+                root = boxes.Root(replace(self, room=inf).row(first))
+                if self._fits(root):
                     return [root], SCRIPTED
                 return [Operand(Pow(first, Div(ONE, tree.number(2))))], SCRIPTED
             if call.function == "exp" and symbols.has_euler and not self.slashed and _is_short(first):
-                return [Glyph("e"), Scripts(upper=self._script(first))], SCRIPTED
+                exponent = self._script(first)
+                if not any(isinstance(box, Scripts) and box.upper for box in exponent):
+                    return [Glyph("e"), Scripts(upper=exponent)], SCRIPTED
         parts: Parts = [Operand(first)]
         for argument in rest:
             parts += [COMMA, Break(AT_GROUP, (), ()), Operand(argument)]
         square = symbols.notation.square_calls and symbols.network.stack
         name = self.atoms.symbol(symbols.functions[call.function], primes=call.primes)
-        return [*name, *_fenced(parts, "[]" if square else "()")], ATOM
+        return [*name, *fenced(parts, "[]" if square else "()")], ATOM
 
     def _written(self, entry: Ref | Whole) -> tuple[Symbol, list[Row], bool]:
         """Its symbol, its subscripts, and whether that is its transpose."""
@@ -204,42 +206,39 @@ class Layout:
         symbol, transposed = self.atoms.symbols.whole(entry)
         return symbol, self.atoms.held(entry), transposed
 
-    def _quantity(self, entry: Ref | Whole, *, transpose: bool = False) -> Spelling:
+    def _quantity(self, entry: Ref | Whole, place: Operand, *, transpose: bool = False) -> Spelling:
         symbols = self.atoms.symbols
         if of := symbols.as_derivative.get(entry.name):
             by = replace(entry, name=of)
-            parts, binding = self._gradient(by)
-            return _transposed(parts, binding) if transpose else (parts, binding)
+            parts, binding = self._derivative(symbols.loss_of(by), by, place, total=True)
+            return with_transpose(parts, binding) if transpose else (parts, binding)
         symbol, subscripts, transposed = self._written(entry)
-        return _symbolic(self.atoms.symbol(symbol, subscripts), transposed != transpose)
-
-    def _gradient(self, by: Ref | Whole) -> Spelling:
-        """An error signal, written as the derivative that it is."""
-        loss = self.atoms.symbols.loss_of(by)
-        return self._derivative(loss, by, Operand(by), total=True)
+        return symbolic(self.atoms.symbol(symbol, subscripts), transposed != transpose)
 
     def _derivative(self, of: Expr, by: Ref | Whole, place: Operand, *, total: bool) -> Spelling:
         symbols = self.atoms.symbols
         if total and by.name in symbols.network.quantities and of == symbols.loss_of(by):
             symbol, subscripts, transposed = self._written(by)
             if barred := symbols.barred(symbol, by.name):
-                return _symbolic(self.atoms.symbol(barred, subscripts), transposed)
+                return symbolic(self.atoms.symbol(barred, subscripts), transposed)
             if symbols.notation.signal_form == "nabla" and isinstance(by, Whole):
-                return [Glyph("∇"), Scripts(self._script(by)), Operand(of)], PRODUCT
+                gradient: Parts = [Glyph("∇"), Scripts(self._script(by)), Operand(of)]
+                return (fenced(gradient), ATOM) if place.followed else (gradient, PRODUCT)
         simple = isinstance(of, Ref | Whole) and of.name not in symbols.as_derivative
         above: Parts = [PARTIAL, Operand(of)] if simple else [PARTIAL]
         below: Parts = [PARTIAL, Operand(by)]
-        parts = [*above, Glyph("/"), *below] if self.slashed else [self._fraction(above, below, self.fractions)]
+        parts: Parts = [*above, Glyph("/"), *below] if self.slashed else [self._fraction(above, below, self.fractions)]
         if simple:
             return parts, PRODUCT if self.slashed else SCRIPTED
         needs = PRODUCT if isinstance(of, Reduce) else SCRIPTED
         return [*parts, THIN, Operand(of, needs, False, place.followed)], PRODUCT
 
     def _marked(self, body: Operand, number: int) -> Parts:
-        brace = boxes.Brace(self._row(body), number)
-        if not self.slashed and self.fits((brace,), self.style):
-            return [*self.tinted((brace,), number)]
-        return [*_fenced([Operand(body.expr)], "{}"), Scripts(self.tinted((Glyph(str(number)),), number))]
+        if not self.slashed:
+            brace = boxes.Brace(replace(self, room=inf)._row(body), number)
+            if self._fits(brace):
+                return [*self.tinted((brace,), number)]
+        return [*fenced([Operand(body.expr)], "{}"), Scripts(self.tinted((Glyph(str(number)),), number))]
 
     def tinted(self, row: Row, number: int) -> Row:
         return (boxes.Coloured(row, boxes.colour_of(number)),) if self.colour else row
@@ -247,58 +246,19 @@ class Layout:
     def _matrix(self, matrix: Matrix, place: Operand) -> Spelling:
         match matrix.operator, matrix.operands:
             case "transpose", (Whole() as whole,):
-                return self._quantity(whole, transpose=True)
+                return self._quantity(whole, Operand(whole), transpose=True)
             case "transpose", (operand,):
                 return [Operand(operand, ATOM), TRANSPOSED], SCRIPTED
             case "diag", (operand,):
-                return [Glyph("diag", "upright"), *_enclosed(operand)], ATOM
+                return [Glyph("diag", "upright"), *enclosed(operand)], ATOM
             case "hadamard", operands:
                 circle = Sign("⊙", "binary")
-                parts = _chained(operands, [Break(AT_GROUP, (circle,), (circle,))] * (len(operands) - 1), place)
-                # (Wᵀδ) ⊙ h: readers do not agree on which binds more tightly.
-                return [_apart(part) if isinstance(part, Operand) else part for part in parts], ENTRYWISE
+                parts = chained(operands, [Break(AT_GROUP, (circle,), (circle,))] * (len(operands) - 1), place)
+                return [apart(part) if isinstance(part, Operand) else part for part in parts], ENTRYWISE
         gaps = [between(*pair, self.atoms.symbols, slashed=self.slashed) for pair in pairwise(matrix.operands)]
-        return _chained(matrix.operands, gaps, place), PRODUCT
-
-
-def _chained(factors: tuple[Expr, ...], gaps: list[Break], place: Operand) -> Parts:
-    parts: Parts = []
-    for at, factor in enumerate(factors):
-        last = at == len(gaps)
-        parts.append(Operand(factor, PRODUCT, place.leading and not at, place.followed or not last))
-        parts += gaps[at : at + 1]
-    return parts
-
-
-def _apart(operand: Operand) -> Operand:
-    match operand.expr:
-        case Matrix("product") | Mul():
-            return operand._replace(needs=SCRIPTED)
-        case Matrix("hadamard"):
-            return operand._replace(needs=ENTRYWISE)
-    return operand
-
-
-def _fenced(parts: Parts, pair: str = "()") -> Parts:
-    return [Bracket(pair[0], True), *parts, Bracket(pair[1], False)]
-
-
-def _enclosed(expr: Expr) -> Parts:
-    return _fenced([Operand(expr)])
-
-
-def _symbolic(row: Row, transposed: bool) -> Spelling:
-    last = row[-1]
-    if isinstance(last, Scripts) and not (last.upper or last.primes):
-        return ([*row[:-1], replace(last, upper=TRANSPOSED.upper)], SCRIPTED) if transposed else ([*row], ATOM)
-    binding = ATOM if len(row) == 1 else SCRIPTED
-    return _transposed([*row], binding) if transposed else ([*row], binding)
-
-
-def _transposed(parts: Parts, binding: int) -> Spelling:
-    return [*(parts if binding == ATOM else _fenced(parts)), TRANSPOSED], SCRIPTED
+        return chained(matrix.operands, gaps, place), PRODUCT
 
 
 def _is_short(exponent: Expr) -> bool:
-    parts = list(nodes(exponent))
+    parts = list(islice(nodes(exponent), _SHORT_EXPONENT + 1))
     return len(parts) <= _SHORT_EXPONENT and all(isinstance(part, Ref | Num | Neg | Mul | Add) for part in parts)

@@ -5,7 +5,8 @@ from derive.notation.symbols import Symbols
 from derive.render.maths.boxes import DOT, THIN, Break, Row
 
 # What it costs to end a line there. Each bracket that is still open adds to it.
-AT_TERM, AT_GROUP, AT_SUM, AT_FACTOR, INSIDE_BRACKET = 0, 4, 5, 7, 8
+AT_TERM, AT_GROUP, AT_SUM, AT_FACTOR, AT_LAST_RESORT = 0, 4, 5, 7, 60
+INSIDE_BRACKET = 8
 
 
 def between(left: Expr, right: Expr, symbols: Symbols, *, slashed: bool) -> Break:

@@ -24,6 +24,7 @@ _UPPER = dict(
     zip("0123456789+−()⊤abcdefghijklmnoprstuvwxyzDKLNT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵀᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴰᴷᴸᴺᵀ", strict=True)
 )
 _NAMES = {"sum": "Σ", "prod": "Π"}
+_CALLIGRAPHIC = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "𝒜ℬ𝒞𝒟ℰℱ𝒢ℋℐ𝒥𝒦ℒℳ𝒩𝒪𝒫𝒬ℛ𝒮𝒯𝒰𝒱𝒲𝒳𝒴𝒵", strict=True))
 _BOLD_FROM = {"A": "𝐀", "a": "𝐚", "0": "𝟎", "Α": "𝚨", "α": "𝛂"}
 
 
@@ -50,8 +51,10 @@ def _spaced(row: Row, tight: bool = False) -> str:
 
 def _box(box: Box, tight: bool) -> str:
     match box:
-        case Glyph(text, _, bold, accents):
-            letters = "".join(map(_bold, text)) if bold else text
+        case Glyph(text, font, bold, accents):
+            letters = (
+                "".join(map(_bold, text)) if bold else _CALLIGRAPHIC.get(text, text) if font == "calligraphic" else text
+            )
             return unicodedata.normalize("NFC", letters + "".join(ACCENTS[accent] for accent in accents))
         case Sign(text, kind):
             return text if tight or kind == "prefix" else f"{text} " if kind == "comma" else f" {text} "

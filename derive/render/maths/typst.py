@@ -21,7 +21,7 @@ from derive.render.maths.boxes import (
 
 _FONTS = {"italic": "italic", "upright": "upright", "calligraphic": "cal", "blackboard": "bb", "sans": "sans"}
 _ACCENTS = {"bar": "macron", "check": "caron", "vec": "arrow"}
-_HEIGHTS = (1.0, 1.2, 1.8, 2.4, 3.0)
+_HEIGHTS = (1.0, 1.15, 1.7, 2.3, 2.9)  # just under TeX's, as Typst takes the next glyph up
 _FRACTIONS = {Style.DISPLAY: "display", Style.TEXT: "inline"}
 _NAMES = {"prod": "product", "argmax": 'op("arg max", limits: #true)'}
 _SIGNS = {"·": "dot.op", "⊤": "top", ":": 'class("normal", :)', "/": 'class("normal", \\/)', "⋮": "dots.v"}
@@ -51,9 +51,9 @@ def _box(box: Box) -> str:
             return write(kept)
         case Bracket(text, opens, size):
             spelt = f"stretch(\\{text}, size: #{_HEIGHTS[size]}em)" if size else f"\\{text}"
-            return f'class("{"opening" if opens else "closing"}", {spelt})' if size or text == "|" else spelt
-        case Space(size):
-            return size
+            return f'class("{"opening" if opens else "closing"}", {spelt})' if text == "|" else spelt
+        case Space(gap):
+            return gap
         case Fraction(numerator, denominator, style):
             fraction = f"frac({write(numerator)}, {write(denominator)})"
             return f"{_FRACTIONS[style]}({fraction})" if style is not None and style in _FRACTIONS else fraction

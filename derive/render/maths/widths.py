@@ -40,11 +40,11 @@ _ITALIC = _table(
         1.09: "MW",
     }
 )
-_UPRIGHT = _table({0.31: "ijlf", 0.4: "rstI", 0.45: "cez", 0.56: "abdghknopquvxyJS", 0.79: "wABCDEFGHKLNOPQRTUVXYZ"})
+_UPRIGHT = _table({0.3: "ijl", 0.4: "frstI", 0.45: "cez", 0.56: "abdghknopquvxyJS", 0.79: "wABCDEFGHKLNOPQRTUVXYZ"})
 _BRACKETS = (0.39, 0.53, 0.62, 0.75, 0.8)
-_SCALES = (1.0, 1.0, 0.81, 0.69)  # small type is wider than its size alone would make it
+_SCALES = (1.0, 1.0, 0.78, 0.67)  # small type is wider than its size alone would make it
 _AROUND = {"binary": 0.45, "relation": 0.56, "comma": 0.17, "prefix": 0.0}
-_BOLD = 1.17
+_BOLD = 1.15
 
 
 def width(row: Row, style: Style) -> float:
@@ -64,10 +64,10 @@ def _width(box: Box, style: Style) -> float:
             return max(width(lower, style.in_script), above) + 0.06
         case Break(_, kept) | Coloured(kept):
             return width(kept, style)
-        case Bracket(text, _, size):
-            return scale * (_BRACKETS[size] + 0.11 * (text in "{}"))
-        case Space(size):
-            return scale * 0.17 if size == "thin" else 1.0
+        case Bracket(text, _, step):
+            return scale * (_BRACKETS[step] + 0.11 * (text in "{}"))
+        case Space(gap):
+            return scale * 0.17 if gap == "thin" else 1.0
         case Fraction(numerator, denominator, own):
             inner = (style if own is None else own).in_fraction
             return max(width(numerator, inner), width(denominator, inner)) + 0.24
@@ -84,12 +84,11 @@ def _width(box: Box, style: Style) -> float:
 
 
 def _letters(glyph: Glyph) -> float:
-    table = _ITALIC if glyph.font == "italic" and (len(glyph.text) == 1 or not glyph.text.isascii()) else _UPRIGHT
-    total = sum(
-        table.get(letter) or _SIGNS.get(letter) or _ITALIC.get(letter) or _other(letter) for letter in glyph.text
-    )
-    slanted_word = glyph.font == "italic" and len(glyph.text) > 1 and glyph.text.isalpha()
-    return total * (_BOLD if glyph.bold or slanted_word or glyph.font in ("calligraphic", "blackboard") else 1)
+    word = len(glyph.text) > 1 and glyph.text.isalpha()
+    table = _ITALIC if glyph.font == "italic" and not (word or glyph.bold) else _UPRIGHT
+    total = sum(table.get(it) or _SIGNS.get(it) or _ITALIC.get(it) or _other(it) for it in glyph.text)
+    broad = glyph.bold or (word and glyph.font == "italic") or glyph.font in ("calligraphic", "blackboard")
+    return total * (_BOLD if broad else 1) + 0.17 * word  # TeX puts a thin space before a function's name
 
 
 def _other(letter: str) -> float:

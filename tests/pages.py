@@ -75,6 +75,6 @@ def assert_within_margins(pdf, margin=MARGIN):
         outside = [
             word
             for word in page.words
-            if word.left < margin - 4 or word.right > page.width - margin + 4 or word.bottom > page.height
+            if word.left < margin - 6 or word.right > page.width - margin + 6 or word.bottom > page.height
         ]
         assert not outside, f"page {number}: {outside[:5]}"

@@ -124,7 +124,7 @@ def typeset(
     if form.slides:
         slides = [
             {"title": slide.title, "crowded": slide.room < 0, "reveals": list(map(printed, slide.reveals))}
-            for slide in deal([*pieces, Piece("checked", checked, lead=3)], title, continued)
+            for slide in deal([*pieces, Piece("checked", checked, lead=2)], title, continued)
         ]
         body: dict[str, Any] = {"deck": slides}
     else:

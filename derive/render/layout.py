@@ -68,13 +68,12 @@ class Piece:
 
     def split(self, room: float) -> tuple[Piece, Piece | None]:
         """The rows that fit, but at least one, and the rest."""
-        used, count = self.lead, 0
-        for row in self.rows:
+        used = self.lead
+        for count, row in enumerate(self.rows):
             used += row.height
             if count and used > room:
                 rest = replace(self, text="", label="", rows=self.rows[count:], lead=self.lead if self.columns else 1)
                 return replace(self, rows=self.rows[:count]), rest
-            count += 1
         return self, None
 
 
@@ -131,7 +130,7 @@ class Layout:
 
         # A terminal's formulas are indented.
         wide = chunks(claims, width - 4 * self.ruler.terminal)
-        rows = tuple(Row(self.markup.display(chunk), height=formula_height(chunk) + 1) for chunk in wide)
+        rows = tuple(Row(self.markup.display(chunk), height=formula_height(chunk) + 0.8) for chunk in wide)
         if self.markup.narrow and (narrow := chunks(claims, self.markup.narrow)) != wide:
             return (Row("\n".join(row.text for row in rows), narrow=tuple(map(self.markup.display, narrow))),)
         return rows
@@ -164,7 +163,7 @@ class Layout:
                 Column(table.align[at].replace("p", "l"), round(width, 1), width < columns[at].natural)
                 for at, width in zip(band, widths, strict=True)
             )
-            lead = caption.height + head.height + 2
+            lead = caption.height + head.height + 1
             yield Piece("table", caption.text, rows=tuple(rows), header=head.cells, columns=shapes, lead=lead)
             caption = Row()
 

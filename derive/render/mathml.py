@@ -20,6 +20,8 @@ def mathml(latex: str, *, display: bool = False) -> str:
     from math_core import LatexError
 
     try:
-        return converter().convert_with_local_state(latex, displaystyle=display)
+        markup = converter().convert_with_local_state(latex, displaystyle=display)
     except LatexError as error:
         raise DeriveError(f"HTML cannot show the formula {latex[:200]} ({error}). Choose a plainer symbol.") from None
+    # Chromium gives a stretched bracket the width of its largest size, which gapes round a slightly larger one.
+    return markup.replace(' minsize="1.2em" maxsize="1.2em"', ' stretchy="false"')

@@ -28,8 +28,8 @@ LETTERS = {
 }
 BOLD = 1.16
 LINE = 1.25
-TALL = re.compile(r"(?<!t)frac|sum|prod|max")
-DEEP = re.compile("underbrace")
+SUM = re.compile("sum|prod")
+FRACTION = re.compile("(?<!t)frac|max")
 ROW_END = re.compile(r"\\\\|\\\s")
 
 
@@ -81,7 +81,7 @@ class Ruler:
 def formula_height(formula: str) -> float:
     """In ems, of displayed LaTeX or Typst."""
     rows = ROW_END.split(formula.replace(r"\ ", " ") if "{" in formula else formula)
-    return sum(1.6 + 1.7 * bool(TALL.search(row)) + 1.2 * bool(DEEP.search(row)) for row in rows)
+    return sum((3.5 if SUM.search(row) else 3 if FRACTION.search(row) else 1.7) + ("underbrace" in row) for row in rows)
 
 
 def prose_height(natural: float, width: float) -> float:

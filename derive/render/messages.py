@@ -7,15 +7,15 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from derive import templates as bundled
 from derive.document.claims import Claim, Listing, Message, Side, Text
 from derive.errors import DeriveError, unknown
 from derive.expr.tree import Expr, Num
 
-BUNDLED = Path(bundled.__file__).parent
+BUNDLED = Path(str(files("derive.templates")))
 SLOT = re.compile(r"\{(\w+)\}")
 PLURAL_FORMS = {"zero", "one", "two", "few", "many", "other"}
 TAGS = {"zh": "zh-Hant"}

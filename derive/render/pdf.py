@@ -1,6 +1,8 @@
 """PDF through LaTeX where it works, and through Typst otherwise."""
 
+import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from derive.document.blocks import Verified
 from derive.errors import DeriveError, unknown
@@ -42,21 +44,16 @@ def through_latex(verified: Verified, slides: bool, templates: Path | None) -> t
 
 def compile_typst(source: str, *, system_fonts: bool = False) -> bytes:
     """Scanning the system's fonts takes longer than setting the pages, so it waits until a glyph is missing."""
-    import re
-    from tempfile import TemporaryDirectory
-
     import typst
 
     system_fonts = system_fonts or has_cjk(source)
     try:
         with TemporaryDirectory() as root:
-            # Only under PDF/A is a missing glyph an error. PDF/A wants a date, and a fixed one keeps the bytes the same.
+            file = Path(root, "derive.typ")
+            file.write_text(source, encoding="utf-8")
+            # Only under PDF/A is a missing glyph an error. It wants a date; a fixed one keeps the bytes the same.
             return typst.compile(
-                source.encode(),
-                root=root,  # type: ignore[type-var]
-                ignore_system_fonts=not system_fonts,
-                pdf_standards="a-2b",
-                timestamp=0,
+                file, root=file.parent, ignore_system_fonts=not system_fonts, pdf_standards="a-2b", timestamp=0
             )
     except typst.TypstError as error:
         missing = re.search(r'the text `"(?:\\u\{(\w+)\}|(.)).*could not be displayed', error.message)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from derive.render.layout import Piece
 
-ROOM = 19.5  # ems below a slide's title
+ROOM = 21  # ems below a slide's title
+SQUEEZE = 4  # a slide is scaled down by this many, rather than split a piece
 DISPLAYS = ("equations", "result", "table", "bullets")
 
 
@@ -23,7 +24,7 @@ class Slide:
         """What appears together: a step, or a sentence with what it introduces."""
         groups: list[list[Piece]] = []
         for piece in self.pieces:
-            if not groups or not introduces(groups[-1][-1], piece):
+            if not groups or not (introduces(groups[-1][-1], piece) or piece.kind == "checked"):
                 groups.append([])
             groups[-1].append(piece)
         return groups
@@ -37,6 +38,9 @@ def deal(pieces: Iterable[Piece], title: str, continued: Callable[[str], str]) -
     """A heading starts a slide and is its title. A piece is split only where no slide could hold it whole."""
     slides = [Slide(title)]
     for piece in pieces:
+        if piece.kind == "checked":  # too little for a slide of its own
+            slides[-1].pieces.append(piece)
+            continue
         if piece.kind in ("heading", "page_break"):
             title = piece.text or title
             slides.append(Slide(title))
@@ -46,8 +50,10 @@ def deal(pieces: Iterable[Piece], title: str, continued: Callable[[str], str]) -
             slide = slides[-1]
             introduction = slide.pieces[-1:] if slide.pieces and introduces(slide.pieces[-1], rest) else []
             alone = len(slide.pieces) == len(introduction)
-            first, more = rest.split(slide.room)
-            if (first.height <= slide.room and (alone or not more or rest.height > ROOM)) or not slide.pieces:
+            room = slide.room + SQUEEZE if alone and rest.height <= slide.room + SQUEEZE else slide.room
+            first, more = rest.split(room)
+            too_tall = rest.height > ROOM + SQUEEZE
+            if (first.height <= room and (too_tall or not more)) or not slide.pieces:
                 slide.pieces.append(first)
                 rest = more
                 introduction = []

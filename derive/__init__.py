@@ -1,20 +1,41 @@
 """Step-by-step, numerically checked derivations of backpropagation."""
 
-TYPE_CHECKING = False  # importing `typing` would slow `derive --help`
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
-    from derive.api import *  # noqa: F403
+    from derive.api.backprop import backprop as backprop
+    from derive.api.check import check as check
+    from derive.api.diagram import diagram as diagram
+    from derive.api.exam import exam as exam
+    from derive.api.example import example as example
+    from derive.api.explore import explore as explore
+    from derive.api.lesson import lesson as lesson
+    from derive.api.networks import equations as equations
+    from derive.api.networks import layers as layers
+    from derive.api.networks import load as load
+    from derive.api.notations import notations as notations
+    from derive.api.pages import Pages as Pages
+    from derive.api.steps import steps as steps
+    from derive.errors import DeriveError as DeriveError
+    from derive.model.network import Network as Network
+    from derive.spec.layers import Layer as Layer
 
-__all__ = ["DeriveError", "Layer", "Network", "Pages", "equations", "layers", "load", "steps"]  # noqa: F405
+_COMMANDS = ("steps", "example", "backprop", "diagram", "lesson", "check", "exam", "explore", "notations")
+_HOMES = (
+    {name: f"api.{name}" for name in _COMMANDS}
+    | dict.fromkeys(("load", "layers", "equations"), "api.networks")
+    | {"Pages": "api.pages", "DeriveError": "errors", "Network": "model.network", "Layer": "spec.layers"}
+)
+__all__ = list(_HOMES)
 
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> object:
-    """The engine is imported when it is first used."""
-    if name not in __all__:
-        raise AttributeError(f"module 'derive' has no attribute '{name}'")
-    import derive.api
+    def __getattr__(name: str) -> object:
+        """Each part of the engine is imported when it is first used."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'derive' has no attribute '{name}'")
+        return getattr(import_module(f"derive.{_HOMES[name]}"), name)
 
-    return getattr(derive.api, name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

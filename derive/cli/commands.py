@@ -1,15 +1,14 @@
-"""One Click command for each function of the API. The engine is imported only when one runs."""
+"""The list of commands. Each stands in the module of its name, and imports the engine only when it runs."""
 
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import Any
 
 import click
 
-from derive import networks
-from derive.cli.options import document, notice
-from derive.errors import DeriveError
+from derive.cli.options import notice
+from derive.errors import DeriveError, unknown
 
-if TYPE_CHECKING:
-    from derive.api.pages import Pages
+COMMANDS = ("steps", "example", "backprop", "diagram", "lesson", "check", "exam", "explore", "notations", "new")
 
 
 class _Commands(click.Group):
@@ -21,7 +20,13 @@ class _Commands(click.Group):
             ctx.exit(2)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise unknown("command", cmd_name, COMMANDS)
+        command: click.Command = getattr(import_module(f"derive.cli.{cmd_name}"), cmd_name)
+        return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -35,37 +40,3 @@ def command_line() -> None:
     Example:
       derive steps one-hidden-layer 'w1[3,5]' -o w35.pdf
     """
-
-
-@command_line.command()
-@click.argument("network")
-@click.argument("target", required=False)
-@document
-def steps(**options: Any) -> "Pages":
-    """Derive one gradient, step by step.
-
-    TARGET is a quantity or an entry: w1[3,5], w1[j,i], b2, x[i]. Left out, it is the first parameter.
-
-    \b
-    Example:
-      derive steps 5-3-1 'w1[3,5]' --activations tanh,linear
-    """
-    from derive import api
-
-    return api.steps(**options)
-
-
-@command_line.command()
-@click.argument("name", required=False)
-def new(name: str | None) -> None:
-    """Print a bundled network as a file to start from, or list them.
-
-    \b
-    Example:
-      derive new recurrent > mine.toml
-    """
-    if name:
-        click.echo(networks.text(name).encode(), nl=False)
-        return
-    width = max(map(len, networks.names()))
-    click.echo("\n".join(f"{it:{width}}  {networks.summary(it)}" for it in networks.names()).encode())

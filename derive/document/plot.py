@@ -1,0 +1,26 @@
+"""A plot as plain data; each format draws it in its own way."""
+
+from dataclasses import dataclass
+
+from derive.document.claims import Text
+
+
+@dataclass(frozen=True)
+class Series:
+    """Points joined by a line, from left to right. With `marks`, each point gets a dot."""
+
+    label: Text
+    points: tuple[tuple[float, float], ...]
+    marks: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Every point is finite, and with `log_y` above 0. Without `x_ticks`, the format picks round ones."""
+
+    series: tuple[Series, ...]
+    x_label: Text
+    y_label: Text
+    caption: Text
+    log_y: bool = False
+    x_ticks: tuple[int, ...] = ()

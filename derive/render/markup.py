@@ -94,6 +94,7 @@ MARKDOWN = Markup(
     inline=lambda formula: f"${flat(formula)}$",
     cell=lambda formula: f"${flat(formula)}$",
     start=escape.markdown_start,
+    apostrophe="’",
     spaced=True,
 )
 GITHUB = replace(
@@ -107,8 +108,7 @@ LATEX = Markup(
     escape=escape.latex,
     bold=r"\textbf{{{}}}".format,
     inline="${}$".format,
-    # Braces keep a table from reading the rows of an aligned formula as its own, and a line from breaking in it.
-    cell=lambda formula: f"${{{flat(formula)}}}$",
+    cell=lambda formula: f"${flat(formula)}$",
     colour=True,
     apostrophe="’",
     soft_break=r"\allowbreak{}",

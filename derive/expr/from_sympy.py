@@ -96,7 +96,9 @@ def _number(value: Any) -> Expr:
 def _product(value: Any) -> Expr:
     scale, rest = value.as_coeff_Mul()
     size = abs(scale)
-    top, bottom = ([_number(it)] * (it != 1) for it in (size.as_numer_denom() if size.is_Rational else (size, 1)))
+    top, bottom = (
+        [_number(it)] * (it != 1) for it in (size.as_numer_denom() if size.is_Rational else (size, sympy.S.One))
+    )
     for factor in rest.as_ordered_factors():
         if not factor.is_Pow:
             top.append(from_sympy(factor))

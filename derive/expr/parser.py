@@ -106,11 +106,14 @@ def constant(expr: Expr) -> Fraction | None:
         return expr.value
     if not isinstance(expr, Add | Neg | Mul | Div | Pow):
         return None
-    values = []
+    values, bits = [], 0
     for part in children(expr):
         if (value := constant(part)) is None:
             return None
         values.append(value)
+        bits += max(abs(value.numerator), value.denominator).bit_length()
+        if bits > MAX_LENGTH:
+            raise DeriveError(f"this arithmetic would not fit; keep values within 1e±{MAX_MAGNITUDE}.")
     match expr:
         case Add():
             return sum(values, Fraction(0))
@@ -258,7 +261,7 @@ def _misread(text: str, error: "UnexpectedInput") -> DeriveError:
         cause = "a bracket is not closed" if _depths(text)[-1] > 0 else "it ends too early"
     elif re.match(r"[\w(]", after) and re.search(r"[\w)\]]$", before):
         cause = f"nothing joins '{after[:12]}' to what is before it. Write * for a product, or @ for a matrix product"
-    elif after.startswith("'"):
+    elif after.startswith("'") or before.endswith("'"):
         cause = "a prime marks a function's derivative, as in f'(a), and cannot be part of a name"
     elif after.startswith("|"):
         cause = "write an absolute value as abs(...)"

@@ -73,7 +73,7 @@ def to_sympy(
     """Indices are integer Symbols; scalars and `sizes` (by default, capitals) are plain ones.
 
     `functions` has the bodies of users' functions, in terms of ARGUMENT. An unspecified h is Function("h"), and its
-    derivative a Subs, so that `.subs(Function("h"), tanh).doit()` works. `scope` has the ranges of the free indices.
+    derivative a Subs, so that `.replace(Function("h"), tanh).doit()` works. `scope` has the ranges of the free indices.
     """
     return _Writer(functions or {}, sizes, scope or Scope()).write(expr)
 
@@ -88,6 +88,8 @@ class _Writer:
         match expr:
             case Num(value):
                 return sympy.Rational(value.numerator, value.denominator)
+            case Ref(name, ()) if name in self.scope.indices:  # as parsed, before it is made a Count
+                return self._name(name)
             case Ref(name, ()):
                 return _ARGUMENT if expr == ARGUMENT else sympy.Symbol(name.lstrip("@"))
             case Ref(name, subscripts):

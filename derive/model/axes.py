@@ -120,7 +120,7 @@ class Axes:
                     self._need(scope.least(margin), cause, line)
 
     def _need(self, margin: Index, cause: str, line: int | None) -> None:
-        known = margin.substitute({name: Index.of(size) for name, size in self._sizes.items()})
+        known = margin.substitute({name: Index.of(self._sizes[name]) for name in margin.names if name in self._sizes})
         if Scope().refutes(known):
             raise DeriveError(cause, line=line)
         if not Scope().proves(margin):

@@ -61,7 +61,7 @@ def build(
         raise DeriveError(f"{min(clash)} is both an index and a size; rename one of them.")
     counts = finder.sizes.keys() - {left.name for left, _ in statements if not left.subscripts}
     axes = Axes(
-        [replace(it, body=with_counts(it.body, counts | {over.index for over in it.ranges})) for it in closed],
+        [replace(it, body=with_counts(it.body, counts, {over.index for over in it.ranges})) for it in closed],
         sizes or {},
     )
     network = Network(

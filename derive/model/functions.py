@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Mapping
 
 from derive.errors import DeriveError, located, unknown
-from derive.expr.parser import function_name
-from derive.expr.tree import ARGUMENT, Call, Expr, Reduce, Ref
+from derive.expr.parser import MAX_NESTING, function_name
+from derive.expr.tree import ARGUMENT, Call, Expr, Neg, Reduce, Ref
 from derive.expr.walk import nodes, references, replace, rewrite
 from derive.model.network import BUILT_IN, Function
 
 MAX_OPERATIONS = 5000  # in one formula, with its functions written out
 MAX_PRIMES = 4
+_WAYS_OUT = {
+    "mean": "Write a mean as in sum(n, e[n]) / N.",
+    "softmax": "Write softmax in an equation, with one argument, as in y[k] = softmax(z[k]).",
+    "sum": "Write a sum as in sum(i, w[i] * x[i]).",
+}
 
 
 class Functions:
@@ -81,14 +86,21 @@ class Functions:
         if name not in self.named:
             name = "sigmoid" if name == "sigma" else function_name(name)
         if name == "max" and len(arguments) > 1 and not call.primes:
+            if len(arguments) > MAX_NESTING:
+                raise DeriveError(f"max takes at most {MAX_NESTING} arguments; write it as in max(s=1..S, y[s]).")
             first, *others = arguments
             for other in others:
                 first = Call("max", (first, other))
             return first
+        if name == "min" and name not in self.named and len(arguments) > 1 and not call.primes:
+            return Neg(self._call(Call("max", tuple(map(Neg, arguments)))))
         if name == "max":
             raise DeriveError("write max as in max(a, b) or max(s=0..1, y[s]).")
         if name not in self.named and name not in BUILT_IN:
-            way_out = f'Define it, as in {name}(u) = ..., or leave it unspecified with functions = ["{name}"].'
+            way_out = _WAYS_OUT.get(name) or (
+                f"Define it, as in {call.function}(u) = ..., leave it unspecified with "
+                f'functions = ["{call.function}"], or write * for a product.'
+            )
             raise unknown("function", call.function, [*self.named, *self._written_out, *BUILT_IN, "max"], way_out)
         _expect(call, 1)
         if call.primes > MAX_PRIMES:

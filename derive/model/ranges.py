@@ -21,6 +21,7 @@ class Ranges:
         self.stated_sizes = set(sizes)
         self.sizes = dict.fromkeys(sizes)
         self.axes: dict[tuple[str, int], Span] = {}
+        self._summed: dict[tuple[str, int], set[Span]] = {}  # the ranges that sums state for a given's axis
         self.seen: dict[str, set[Span]] = {index: {extent} for index, extent in declared.items()}
         for extent in declared.values():
             self.sizes.update(dict.fromkeys(n for n in (*extent.low.names, *extent.high.names) if n not in declared))
@@ -52,8 +53,15 @@ class Ranges:
         return ranges, [self._fill(side, spans, set(free), entries) for side in sides]
 
     def _known(self, index: str, entries: Sequence[Ref]) -> Span | None:
-        places = ((it.name, axis) for it in entries for axis, own in enumerate(it.subscripts) if own.bare == index)
-        return self.declared.get(index) or next((self.axes[place] for place in places if place in self.axes), None)
+        if index in self.declared:
+            return self.declared[index]
+        places = _places(index, entries)
+        fixed = [self.axes[place] for place in places if place in self.axes]
+        stated = set[Span]().union(*(self._summed.get(place, ()) for place in places))
+        # A sum that takes in a fixed entry, such as a bias unit, does not widen the index elsewhere.
+        if not fixed and len(stated) == 1 and not any(name in self.lefts for name, _ in places):
+            return stated.pop()
+        return fixed[0] if fixed else None
 
     def _default(self, index: str, entries: Sequence[Ref]) -> Span:
         # An axis of a quantity that is defined further down has the range of the index on its left side.
@@ -93,23 +101,33 @@ class Ranges:
             if name not in bound:
                 self.sizes[name] = None
         self.seen.setdefault(index, set()).add(extent)
+        if expr.over.span != OPEN and bound.isdisjoint((*extent.low.names, *extent.high.names)):
+            for place in _places(index, references(expr.body)):
+                self._summed.setdefault(place, set()).add(extent)
         return Reduce(expr.operator, Range(index, extent), self._fill(expr.body, spans, bound | {index}, entries))
 
 
-def with_counts(expr: Expr, counts: Collection[str]) -> Expr:
+def _places(index: str, entries: Iterable[Ref]) -> list[tuple[str, int]]:
+    """The axes that an index stands on bare."""
+    return [(it.name, axis) for it in entries for axis, own in enumerate(it.subscripts) if own.bare == index]
+
+
+def with_counts(expr: Expr, counts: Collection[str], indices: Collection[str] = ()) -> Expr:
     """Turn the names of sizes and indices that stand as numbers into Counts."""
     match expr:
-        case Ref(name, ()) if name in counts:
+        case Ref(name, ()) if name in counts or name in indices:
             return Count(Index.of(name))
         case Reduce(operator, over, body):
-            return Reduce(operator, over, with_counts(body, {*counts, over.index}))
+            return Reduce(operator, over, with_counts(body, counts, {*indices, over.index}))
         case When(operands, relations):
             sides = [
-                side for side in map(affine, operands) if side is not None and all(n in counts for n in side.names)
+                side
+                for side in map(affine, operands)
+                if side is not None and all(n in counts or n in indices for n in side.names)
             ]
             if len(sides) == len(operands):
                 return When(tuple(map(Count, sides)), relations)
-    return map_children(expr, lambda part: with_counts(part, counts))
+    return map_children(expr, lambda part: with_counts(part, counts, indices))
 
 
 def check_rank(entry: Ref, rank: int) -> None:

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from derive.errors import DeriveError, located, unknown
-from derive.expr.parser import parse_relation, parse_span
-from derive.expr.walk import free_names
+from derive.expr.parser import constant, parse_relation, parse_span
+from derive.expr.tree import Pow, Ref
+from derive.expr.walk import free_names, nodes
 from derive.model.build import build, check_count, with_assumption
 from derive.model.network import Network
 from derive.spec.complete import complete
@@ -19,11 +20,12 @@ from derive.spec.values import shape_of
 def equations(*given: Any, **keys: Any) -> Network:
     """A network from equations, as strings or SymPy Eq objects. The keywords are the keys of a network file."""
     given = tuple(it for entry in given for it in (entry if isinstance(entry, list | tuple) else [entry]))
+    settings: Settings = {**keys, "equations": given}
     if not all(isinstance(it, str) for it in given):
         from derive.spec.sympy_input import sympy_settings
 
-        return from_equations(validate(sympy_settings(given, keys), Places()), Places())
-    return from_equations(validate({**keys, "equations": given}, Places()), Places())
+        settings = sympy_settings(given, keys)
+    return from_equations(validate(settings, Places()), Places())
 
 
 def from_equations(settings: Settings, places: Places) -> Network:
@@ -44,12 +46,27 @@ def from_equations(settings: Settings, places: Places) -> Network:
         parsed, indices = lower([*defined, *read_equations(settings["equations"], places)], indices, shapes)
         network = build(parsed, indices=indices, unspecified=unspecified, sizes=sizes)
     _check_sizes_are_used(network, places)
+    if "e" not in shapes:
+        _refuse_euler(network)
     conditions = settings.get("assume", [])
     check_count(len(conditions))
     for text, line in zip(conditions, places.lines("assume", conditions), strict=True):
         with located(line=line):
             network = with_assumption(network, parse_relation(text))
     return complete(replace(network, settings=settings), places)
+
+
+def _refuse_euler(network: Network) -> None:
+    for piece in network.definitions:
+        for node in nodes(piece.body):
+            if (
+                isinstance(node, Pow)
+                and node.base == Ref("e")
+                and network.quantities["e"].given
+                and constant(node.exponent) is None
+            ):
+                cause = "e is a name like any other; write exp(...) for the exponential, or give e under [values]."
+                raise DeriveError(cause, line=piece.line)
 
 
 def _check_sizes_are_used(network: Network, places: Places) -> None:

@@ -100,6 +100,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 _SLIPS = {
+    r"^\s*```": "Remove the lines of backticks around it.",
     r"=\s*-?[0-9]+,[0-9]|[\[,]\s*-?[0-9]+,0[0-9]": "Decimals take a point, as in 0.5.",
     r"[=\[,]\s*-?\.[0-9]|[0-9]\.\s*(,|\]|$)": "A number needs a digit on each side of its point, as in 0.5.",
     r"[“”„‘’]": 'Quotes must be straight ones: ".',

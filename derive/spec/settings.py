@@ -89,7 +89,7 @@ def _format(key: str, value: object) -> int:
 
 
 def _rate(key: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 1e-300 < value < 1e300:
+    if isinstance(value, bool) or not isinstance(value, Real) or value <= 1e-300 or not value < 1e300:
         raise DeriveError(f"{key} must be a number above 0, without quotes and with a point: 0.1, not {shown(value)}.")
     return float(value)
 

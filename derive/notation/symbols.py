@@ -143,7 +143,9 @@ class Symbols:
         bodies = [it.body for it in network.definitions] + [it.body for it in network.functions.values() if it.body]
         called = {node.function for body in bodies for node in nodes(body) if isinstance(node, Call)} - {ACTIVATION}
         letters = {symbols[name].letter for name in called}
-        symbols[ACTIVATION] = self._free(self.roles.letters["activation"], "fφψ", letters)
+        wanted = self.roles.letters["activation"]
+        everywhere = network.stack and {symbols[name] for name in network.stack.activations} == {wanted}
+        symbols[ACTIVATION] = wanted if everywhere else self._free(wanted, "fφψ", letters)
         self._letters |= letters
         return symbols
 
@@ -154,16 +156,16 @@ class Symbols:
             if not (name := _signal_of(signal)):
                 continue
             quantity, symbol = self.network.quantities[name], self.quantities[name]
-            net = self.roles.parts.get(name) == "net"
+            part = self.roles.parts.get(name)
             mark = Mark(symbol.without_axes())
             marked = self._indexed(delta.above(mark), quantity) if quantity.axes else delta.below(mark)
             if form == "bar":
                 choice = symbol.accented("bar")
-            elif net and form == "d":
+            elif part and form == "d":
                 choice = replace(symbol, base=(Glyph("d"), *symbol.base))
             else:
-                choice = self.roles.indexed(self.roles.layered(delta, quantity), quantity) if net else marked
-            if net and form in ("partial", "nabla"):
+                choice = self.roles.indexed(self.roles.layered(delta, quantity), quantity) if part == "net" else marked
+            if part and form in ("partial", "nabla"):
                 self.as_derivative[signal.name] = name
             self._keep(signal.name, [choice, marked])
 

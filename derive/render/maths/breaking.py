@@ -6,13 +6,14 @@ from itertools import accumulate, groupby
 from typing import TypeAlias
 
 from derive.render.maths.boxes import COMMA, QUAD, Box, Bracket, Break, Line, Operator, Row
-from derive.render.maths.products import AT_LAST_RESORT, INSIDE_BRACKET
+from derive.render.maths.products import AT_LAST_RESORT, AT_TERM
 
 Measure: TypeAlias = Callable[[Row], float]
 
-LINE_COST = 12
-OVERFLOW_COST = 1000
+INSIDE_BRACKET = 3  # each open bracket makes a break this many times worse
+DEEPEST = 6  # and more open brackets than these, no worse
 RAGGED_COST = 10  # of a line that is all but empty
+FEWEST = 2  # so few last lines stay with the chunk before them
 WIDE_LEFT = 0.4  # of the width; a wider left side shares its column with no other
 
 
@@ -30,7 +31,7 @@ class Chain:
 
     @property
     def conditions(self) -> Row:
-        return tuple(box for row in self.ranges for box in (COMMA, Break(0, (QUAD,), ()), *row))
+        return tuple(box for row in self.ranges for box in (COMMA, Break(AT_TERM, (QUAD,), ()), *row))
 
 
 def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> list[Row]:
@@ -45,7 +46,7 @@ def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> l
             depth += 1 if box.opens else -1
         elif isinstance(box, Break):
             places.append(at)
-            costs.append(box.cost + INSIDE_BRACKET * depth)
+            costs.append(box.cost * INSIDE_BRACKET ** min(depth, DEEPEST))
     places.append(len(row))
     costs.append(0)
     leads = [(), *((*indent, *box.lead) for box in row if isinstance(box, Break))]
@@ -58,8 +59,7 @@ def broken(row: Row, measure: Measure, width: float, indent: Row = (QUAD,)) -> l
             spare = 1 - (before[places[end]] - starts[start]) / width
             if spare < 0 and choices:
                 break
-            fill = RAGGED_COST * spare**2 if spare >= 0 else OVERFLOW_COST * -spare
-            choices.append((best[start][0] + LINE_COST + costs[end] + fill, start))
+            choices.append((best[start][0] + costs[end] + RAGGED_COST * spare**2, start))
         best.append(min(choices))
     lines = []
     end = len(places) - 1
@@ -92,13 +92,15 @@ def chunks(chains: list[Chain], measure: Measure, width: float, most: int) -> It
         for block in [[chain] for chain in alike] if wide else [alike]:
             column = max(measure(chain.left) for chain in block)
             chunk: list[Line] = []
-            for chain in block:
-                lines = lines_of(chain, measure, width, column)
-                if chunk and len(chunk) + len(lines) > most:
+            claims = [lines_of(chain, measure, width, column) for chain in block]
+            left = sum(map(len, claims))
+            for lines in claims:
+                if chunk and len(chunk) + len(lines) > most and left > FEWEST:
                     yield chunk
                     chunk = []
                 chunk += lines
-                while len(chunk) > most + 1:
+                left -= len(lines)
+                while len(chunk) > most + FEWEST:
                     yield chunk[:most]
                     chunk = chunk[most:]
             yield chunk

@@ -183,6 +183,8 @@ class Layout:
         if not call.primes and call.function not in symbols.network.symbols:
             if call.function == "abs":
                 return fenced([Operand(first)], "||"), ATOM
+            if call.function == "sqrt" and self.slashed and self.style < Style.SCRIPT:
+                return [Glyph("√"), Operand(first, ATOM, False)], SCRIPTED
             if call.function == "sqrt":
                 root = boxes.Root(replace(self, room=inf).row(first))
                 if self._fits(root):

@@ -4,9 +4,8 @@ from derive.expr.tree import Add, Count, Div, Expr, Local, Marked, Matrix, Mul, 
 from derive.notation.symbols import Symbols
 from derive.render.maths.boxes import DOT, THIN, Break, Row
 
-# What it costs to end a line there. Each bracket that is still open adds to it.
-AT_TERM, AT_GROUP, AT_SUM, AT_FACTOR, AT_LAST_RESORT = 0, 4, 5, 7, 60
-INSIDE_BRACKET = 8
+# What it costs to end a line there, outside any bracket.
+AT_TERM, AT_GROUP, AT_SUM, AT_FACTOR, AT_LAST_RESORT = 10, 16, 19, 26, 300
 
 
 def between(left: Expr, right: Expr, symbols: Symbols, *, slashed: bool) -> Break:
@@ -22,7 +21,7 @@ def between(left: Expr, right: Expr, symbols: Symbols, *, slashed: bool) -> Brea
 
 
 def _needs_dot(left: Expr, right: Expr, symbols: Symbols, slashed: bool) -> bool:
-    start = _start(right)
+    left, start = _end(left), _start(right, slashed)
     if _is_number(start, symbols) or isinstance(start, Neg):
         return True
     if _is_number(left, symbols):
@@ -35,12 +34,24 @@ def _needs_dot(left: Expr, right: Expr, symbols: Symbols, slashed: bool) -> bool
     return isinstance(left, Ref) and isinstance(start, Add) and _reads_as_function(left, symbols)
 
 
-def _start(expr: Expr) -> Expr:
+def _start(expr: Expr, slashed: bool) -> Expr:
     """The node with which a factor begins."""
     while True:
         match expr:
             case Mul((first, *_)) | Pow(first) | Marked(first) | Matrix("product", (first, *_)):
                 expr = first
+            case Div(first) if slashed:
+                expr = first
+            case _:
+                return expr
+
+
+def _end(expr: Expr) -> Expr:
+    """The node with which a factor ends."""
+    while True:
+        match expr:
+            case Mul((*_, last)) | Neg(last) | Matrix("product", (*_, last)):
+                expr = last
             case _:
                 return expr
 

@@ -67,7 +67,7 @@ def _box(box: Box, tight: bool) -> str:
         case Space(size):
             return " " if size == "thin" else "   "
         case Root(body):
-            return f"√{write(body)}" if len(body) == 1 else f"√({write(body)})"
+            return f"√({write(body)})"
         case Operator(name, index, low, high):
             over = f"{write(index)}={write(low, tight=True)}..{write(high, tight=True)}"
             return f"{_NAMES.get(name, name)}_{{{over}}} "

@@ -2,6 +2,9 @@
 
 from derive.notation.symbol import Glyph
 from derive.render.maths.boxes import (
+    MINUS,
+    PLUS,
+    QUAD,
     Box,
     Brace,
     Bracket,
@@ -28,7 +31,15 @@ _SIGNS = {"·": "dot.op", "⊤": "top", ":": 'class("normal", :)', "/": 'class("
 
 
 def write(row: Row) -> str:
-    return "".join(_box(box) if isinstance(box, Scripts) else f" {_box(box)}" for box in row).strip()
+    pieces = []
+    for before, box in zip((None, *row), row, strict=False):
+        if isinstance(box, Scripts):
+            pieces.append(_box(box))
+        else:
+            # Typst takes a sign at the start of a line for a prefix.
+            leads = before == QUAD and box in (PLUS, MINUS)
+            pieces.append(f' class("binary", {_box(box)})' if leads else f" {_box(box)}")
+    return "".join(pieces).strip()
 
 
 def aligned(lines: list[Line], style: Style) -> str:
@@ -43,7 +54,6 @@ def _box(box: Box) -> str:
             return _glyph(box)
         case Sign(text, kind):
             spelt = _character(text)
-            # Typst would otherwise guess from the neighbours, and wrongly after Σ or at the start of a line.
             return f'class("unary", {spelt})' if kind == "prefix" else spelt
         case Scripts(lower, upper, primes):
             return "'" * primes + (f"_({write(lower)})" if lower else "") + (f"^({write(upper)})" if upper else "")

@@ -86,6 +86,18 @@ def test_shorthand_is_what_one_would_write_with_indices(shorthand, indexed):
     assert lowered == typed
 
 
+def test_a_value_for_one_operand_leaves_the_convention_for_the_others():
+    network = equations("L = sum((X @ W - Y)^2)", values={"X": [[1, 2]]})
+    assert network.quantities["Y"].letters == ("n", "j")
+
+
+def test_an_assumption_in_shorthand():
+    short, full = (
+        equations("L = t @ y", assume=it) for it in (["sum(t) = 1", "y > 0"], ["sum(i, t[i]) = 1", "y[i] > 0"])
+    )
+    assert short.assumptions == full.assumptions
+
+
 def test_values_overrule_the_convention():
     network = equations("L = sum(c * (w @ X))", values={"c": 2, "w": [[1, 2]], "X": [3, 4]})
     assert {name: len(network.quantities[name].axes) for name in "cwX"} == {"c": 0, "w": 2, "X": 1}

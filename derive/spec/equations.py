@@ -12,7 +12,7 @@ from derive.model.network import Network
 from derive.spec.complete import complete
 from derive.spec.places import Places
 from derive.spec.settings import NAME, Settings, refuse_misplaced, validate
-from derive.spec.shorthand import lower
+from derive.spec.shorthand import lower, lower_assumption
 from derive.spec.statements import read_equations, read_functions
 from derive.spec.values import shape_of
 
@@ -52,7 +52,7 @@ def from_equations(settings: Settings, places: Places) -> Network:
     check_count(len(conditions))
     for text, line in zip(conditions, places.lines("assume", conditions), strict=True):
         with located(line=line):
-            network = with_assumption(network, parse_relation(text))
+            network = with_assumption(network, lower_assumption(network, parse_relation(text)))
     return complete(replace(network, settings=settings), places)
 
 

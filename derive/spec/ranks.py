@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from derive.errors import DeriveError
 from derive.expr.tree import Add, Call, Div, Expr, Matrix, Mul, Pow, Ref, When
-from derive.expr.walk import children, free_names, references
+from derive.expr.walk import children, free_names, nodes, references
 
 WHOLE_FUNCTIONS = ("@softmax", "@sum", "@mean")
 MAX_ROUNDS = 12
@@ -41,6 +41,11 @@ class Ranks:
         for left, body, _ in statements:
             for entry in (left, *references(body)):
                 self._raise(entry, 0)
+        for node in (node for _, body, _ in statements for node in nodes(body) if isinstance(node, Matrix)):
+            for operand in node.operands:
+                if isinstance(operand, Ref) and not self.of(operand) and operand.name not in self.computed:
+                    self._raise(operand, _by_convention(operand))
+        self._settled = self.computed | self._stated | {name for name, rank in self.axes.items() if rank}
         for _ in range(MAX_ROUNDS):
             before = dict(self.axes), dict(self._wanted)
             for left, body, self._line in statements:
@@ -80,8 +85,6 @@ class Ranks:
         match expr:
             case Matrix(_, operands):
                 for operand in operands:
-                    if isinstance(operand, Ref) and not self.of(operand) and operand.name not in self.computed:
-                        self._raise(operand, _by_convention(operand))
                     self._read(operand, 1)
             case Call("@softmax", (argument,)) if free_names(argument) and wanted < 1:
                 self._read(argument)
@@ -104,7 +107,7 @@ class Ranks:
     def _spread(self, expr: Expr, rank: int, parent: Expr | None = None) -> None:
         """A given takes the rank of what it is combined with, entry by entry."""
         match expr:
-            case Ref(name) if rank and name not in self.computed and name not in self._stated and not self.of(expr):
+            case Ref(name) if rank and self._is_open(expr):
                 if name[0].isupper() and rank == 1 and isinstance(parent, Mul):
                     self._doubtful.setdefault(name, self._line)
                 elif not _COEFFICIENT.fullmatch(name) and not self._is_bias_of_one_neuron(parent, rank):
@@ -117,6 +120,12 @@ class Ranks:
             case _:
                 for part in children(expr):
                     self._spread(part, 0 if isinstance(expr, When) else rank, expr)
+
+    def _is_open(self, entry: Ref) -> bool:
+        """Whether only its neighbours can tell the rank of a name. One with subscripts may yet be a row."""
+        if entry.subscripts:
+            return not (entry.name in self.computed or entry.name in self._stated or self.of(entry))
+        return entry.name not in self._settled
 
     def _is_bias_of_one_neuron(self, parent: Expr | None, rank: int) -> bool:
         """In X @ w + b the vector runs over the samples, which share one b."""

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from derive.errors import located
 from derive.expr.index import Index, Span
 from derive.expr.parser import OPEN
-from derive.expr.tree import Call, Expr, Matrix, Reduce, Ref, ref
+from derive.expr.tree import Call, Expr, Matrix, Reduce, Ref, When, ref, summed
 from derive.expr.walk import free_names, fresh, map_children, nodes, own_subscripts, references, rewrite
-from derive.model.build import Equation
+from derive.model.build import Equation, free_ranges
+from derive.model.network import Network
 from derive.spec.indexing import Indexing
 from derive.spec.ranks import WHOLE_FUNCTIONS, Ranks, is_whole_call
 
@@ -28,6 +29,20 @@ def lower(
         with located(line=line):
             lowered.append(Equation(*write(), line))
     return [*functions, *lowered], indexing.indices
+
+
+def lower_assumption(network: Network, condition: When) -> When:
+    """`sum(t) = 1` and `x > 0`, where t and x have axes."""
+
+    def indexed(node: Expr) -> Expr:
+        match node:
+            case Ref(name, ()) if name in network.quantities and name not in network.size_names:
+                return network.general(name)[0]
+            case Call("sum", (body,)):
+                return summed(free_ranges(network, body), body)
+        return node
+
+    return When(tuple(rewrite(side, indexed) for side in condition.operands), condition.relations)
 
 
 def _spelled(expr: Expr, own: Collection[str]) -> Expr:

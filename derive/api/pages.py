@@ -77,7 +77,7 @@ class Pages:
         """The gradient as a SymPy expression. Any error signals in it are defined by `where`."""
         match self.verified.document.parts[0].data.get("formula"):
             case Formula(Side() as side):
-                return self._as_sympy(side.expr)
+                return self._as_sympy(side.expr, side.claim)
         raise DeriveError("this document has no single result; ask derive.steps for one gradient.")
 
     @property
@@ -86,14 +86,15 @@ class Pages:
         from sympy import Eq
 
         claims = [it.of for it in self.verified.document.parts[0].data.get("where", ()) if isinstance(it.of, Claim)]
-        return [Eq(self._as_sympy(it.left), self._as_sympy(it.right), evaluate=False) for it in claims]
+        return [Eq(self._as_sympy(it.left, it), self._as_sympy(it.right, it), evaluate=False) for it in claims]
 
-    def _as_sympy(self, expr: Expr) -> Any:
+    def _as_sympy(self, expr: Expr, claim: Claim) -> Any:
         from derive.expr.to_sympy import to_sympy
 
         network = self.verified.document.parts[0].network
         bodies = {name: function.body for name, function in network.functions.items() if function.body}
-        return to_sympy(substitute(expr, network.printed_sizes), bodies)
+        scope = network.scope.within(over.substitute(network.printed_sizes) for over in claim.ranges)
+        return to_sympy(substitute(expr, network.printed_sizes), bodies, sizes=network.size_names, scope=scope)
 
     def _repr_markdown_(self) -> str:
         return self.markdown()

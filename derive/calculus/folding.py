@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from derive.calculus.terms import Factor, Term, as_term
 from derive.expr.index import Index, Range, Scope
 from derive.expr.tree import Add, Call, Count, Expr, Num, Pow, Reduce, Ref, When
 from derive.expr.walk import children, map_children, nodes, own_subscripts, substitute, substitute_ref
-from derive.model.network import Definition
+from derive.model.network import Definition, Network
 
 Binding = Mapping[str, Index | None]  # each index of a pattern, and its value once it is known
 
@@ -123,3 +124,22 @@ def _fold_product(term: Term, pattern: Term, definition: Definition, scope: Scop
             kept = tuple(factor for factor in factors if factor[1])
             return replace(term, coefficient=term.coefficient / pattern.coefficient, factors=kept)
     return None
+
+
+@lru_cache(maxsize=32)
+def _quotients(network: Network) -> dict[str, list[Definition]]:
+    """The definitions that divide by a quantity, under its name."""
+    found: dict[str, list[Definition]] = {}
+    for definition in network.definitions:
+        for base, power in as_term(definition.body).factors:
+            if power < 0 and isinstance(base, Ref):
+                found.setdefault(base.name, []).append(definition)
+    return found
+
+
+def fold_quotients(network: Network, term: Term, scope: Scope) -> Term:
+    """With any quotient that the network has a name for under that name: (x - μ)/s is u."""
+    for name in [base.name for base, power in term.factors if power < 0 and isinstance(base, Ref)]:
+        for definition in _quotients(network).get(name, ()):
+            term = fold(term, definition, scope)
+    return term

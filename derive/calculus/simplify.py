@@ -5,18 +5,16 @@ They work through the network's own definitions, so they fire under any names, a
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
 from derive.calculus.collapse import collapse, difference
-from derive.calculus.folding import fold
+from derive.calculus.folding import fold_quotients
 from derive.calculus.gather import cancels, collected, gathered, hoisted, merged
 from derive.calculus.known_sums import Identity, with_known_sum
-from derive.calculus.terms import Term, as_term, as_terms, distributed, total, weight
+from derive.calculus.terms import Term, as_terms, distributed, total, weight
 from derive.expr.index import Range, Scope
-from derive.expr.tree import Add, Expr, Ref
-from derive.expr.walk import references
-from derive.model.network import Definition, Network
+from derive.expr.tree import Add, Expr
+from derive.model.network import Network
 
 MAX_TERMS = 16  # multiplying out stops here, so that its cost stays bounded
 
@@ -27,11 +25,11 @@ Terms = tuple[Term, ...]
 class Rewrite:
     """The gradient is now `terms`.
 
-    cancel: -t/y · y is -t.  expand: -y(1 - p) + (1 - y)p is p - y.  cases: Σ_k t_k([k = m] - y_m) is t_m - y_m Σ_k t_k.
+    cancel: -t/y · y is -t.  fold: u/Z is y.  expand: -y(1 - p) + (1 - y)p is p - y.  cases: Σ_k t_k([k = m] - y_m) is t_m - y_m Σ_k t_k.
     known_sum: Σ_k t_k is 1, which `identity` states over `ranges`.  gather: a c + b c is (a + b) c.
     """
 
-    rule: Literal["cancel", "expand", "cases", "known_sum", "gather"]
+    rule: Literal["cancel", "fold", "expand", "cases", "known_sum", "gather"]
     terms: Terms
     identity: Identity | None = None
     ranges: tuple[Range, ...] = ()
@@ -92,33 +90,20 @@ def _multiplied_out(terms: Sequence[Term], wanted: Callable[[Term, Expr], bool])
     return done
 
 
-@lru_cache(maxsize=32)
-def _quotients(network: Network) -> dict[str, list[Definition]]:
-    """The definitions that divide by a quantity, under its name."""
-    found: dict[str, list[Definition]] = {}
-    for definition in network.definitions:
-        for base, power in as_term(definition.body).factors:
-            if power < 0 and isinstance(base, Ref):
-                found.setdefault(base.name, []).append(definition)
-    return found
-
-
 def _cancel(network: Network, terms: Terms, scope: Scope) -> Rewrite | None:
     def cancelled(term: Term) -> Term:
-        divisors = [entry.name for base, power in term.factors if power < 0 for entry in references(base)]
-        for definition in (it for name in divisors for it in _quotients(network).get(name, ())):
-            term = fold(term, definition, scope)
+        term = fold_quotients(network, term, scope)
         return merged(term) if cancels(term) else term
 
     def holds_a_divisor(_: Term, bracket: Expr) -> bool:
         return any(power < 0 for part in as_terms(bracket) for _, power in part.factors)
 
-    shortest = terms
+    shortest, cancelling = terms, None
     for candidate in (terms, _multiplied_out(terms, holds_a_divisor)):
         changed = tuple(map(cancelled, candidate))
         if changed != tuple(candidate) and _length(changed) < _length(shortest):
-            shortest = changed
-    return Rewrite("cancel", shortest) if shortest != terms else None
+            shortest, cancelling = changed, any(cancels(fold_quotients(network, term, scope)) for term in candidate)
+    return None if cancelling is None else Rewrite("cancel" if cancelling else "fold", shortest)
 
 
 def _expand(terms: Terms) -> Rewrite | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from derive.calculus.collapse import NOTHING
-from derive.calculus.folding import fold
+from derive.calculus.folding import fold, fold_quotients
 from derive.calculus.gather import cancels, gathered, merged
 from derive.calculus.letters import DRAFT
 from derive.calculus.slopes import slope
@@ -90,7 +90,7 @@ def uses(network: Network, definition: Definition, name: str, primed: bool = Fal
             term = replace(replace(term, sums=()) * factor, sums=term.sums)
         term = merged(term) if cancels(term) else term
         folded = fold(term, definition, scope, body)
-        found.append(replace(use, term=folded, folded=folded != term))
+        found.append(replace(use, term=fold_quotients(network, folded, scope), folded=folded != term))
     return tuple(found)
 
 

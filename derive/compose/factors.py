@@ -12,7 +12,7 @@ from derive.compose.subject import Subject
 from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
 from derive.document.claims import Claim, Listing, Message, Side, say
 from derive.expr.index import Scope
-from derive.expr.tree import Expr, Local, Marked, Mul, Ref, Total, number, summed
+from derive.expr.tree import Expr, Marked, Mul, Ref, Total, number, summed
 
 LONGEST_PRODUCT = 13  # links; a longer path is told through error signals
 
@@ -64,15 +64,16 @@ def _up_to_a_signal(subject: Subject, path: Path, signals: Signals) -> Iterator[
 
 def _route(subject: Subject, path: Path, scope: Scope, start: list[Factor]) -> Route:
     factors = start + [
-        Factor(subject.claim(Local(it.user, it.used), it.slope.expr(), scope=it.scope), place(subject, it), it)
-        for it in path
+        Factor(subject.claim(subject.local(it), it.slope.expr(), scope=it.scope), place(subject, it), it) for it in path
     ]
     in_symbols = as_term(start[0].claim.left) if start else Term()
     for link in path:
-        in_symbols = replace(link, slope=as_term(Local(link.user, link.used))).carry(in_symbols)
+        in_symbols = replace(link, slope=as_term(subject.local(link))).carry(in_symbols)
     marked: list[Expr] = [Marked(factor.claim.right, at) for at, factor in enumerate(factors, 1)]
     guards = [guard for link in path for guard in link.guards]
     sums = tuple(over for link in reversed(path) for over in link.sums)
+    opened = as_term(in_symbols.expr(), open_sums=True).sums
+    sums = opened if set(opened) == set(sums) else sums  # in the order of the line above
     return Route(tuple(factors), subject.claim(in_symbols.expr(), summed(sums, Mul((*marked, *guards))), scope=scope))
 
 

@@ -14,7 +14,7 @@ from derive.compose.reasons import reason_for_rewrite, rules
 from derive.compose.subject import Subject
 from derive.document.blocks import Step
 from derive.document.claims import Claim, Listing, Message, Text, say
-from derive.expr.index import Index, Scope
+from derive.expr.index import Index
 from derive.expr.tree import Count, Expr, Local, Total, When
 from derive.expr.walk import substitute_ref
 
@@ -38,35 +38,48 @@ class Narration:
         """The steps to one gradient: any that stand apart upstream, its links put together, its simplification."""
         self._upstream(gradient)
         left, scope = self.derivative(gradient), gradient.scope
-        start = (left, total(self._in_symbols(gradient)))
+        start = (left, *[total(self._in_symbols(gradient))] * (not self._is_direct(gradient)))
         if not gradient.rewrites:
-            self.step(reason, self.subject.claim(*start, total(gradient.terms), scope=scope))
+            self.step(reason, self._line(gradient, *start, total(gradient.terms)))
         elif self.subject.detail == "brief" or [it.rule for it in gradient.rewrites] == ["gather"]:
             reasons = tuple(reason_for_rewrite(self.subject, it, scope) for it in gradient.rewrites)
             middle = [total(gradient.raw)] * (self.subject.detail != "brief")
-            self.step((reason, *reasons), self.subject.claim(*start, *middle, total(gradient.terms), scope=scope))
+            self.step((reason, *reasons), self._line(gradient, *start, *middle, total(gradient.terms)))
         else:
-            self.step(reason, self.subject.claim(*start, total(gradient.raw), scope=scope))
+            self.step(reason, self._line(gradient, *start, total(gradient.raw)))
             for rewrite in gradient.rewrites:
-                line = self.subject.claim(left, total(rewrite.terms), scope=scope)
+                line = self._line(gradient, left, total(rewrite.terms))
                 self.step(reason_for_rewrite(self.subject, rewrite, scope), line)
-        return self.subject.claim(left, total(gradient.terms), scope=scope)
+        return self._line(gradient, left, total(gradient.terms))
+
+    def _is_direct(self, gradient: Gradient) -> bool:
+        """Then the chain rule in symbols would only repeat the left side."""
+        return all(
+            link.user.name in (self.subject.network.objective.name, self.subject.per_sample) for link in gradient.links
+        )
 
     def _upstream(self, gradient: Gradient) -> None:
         for link, above in zip(gradient.links, gradient.upstream, strict=True):
             if isinstance(above, Gradient) and not _stands_apart(above):
                 self._upstream(above)
-            elif isinstance(above, Gradient) and above.entry.name not in self._told:
-                self._told.add(above.entry.name)
-                # Told once, for any entry: another path may come to it at another.
-                general = self._chain_gradient(link)
-                self.gradient(general, self.how_it_reaches(general, "on_the_way"))
+            elif isinstance(above, Gradient) and self._is_new(above):
+                self.gradient(above, self.how_it_reaches(above, "on_the_way"))
             self._cases(link)
 
-    def _chain_gradient(self, link: Link) -> Gradient:
-        chain = self.signals.chain if self.signals else self.subject.chain
-        scope = Scope(link.definition.ranges, self.subject.network.needs)
-        return chain.gradient(link.definition.left, scope)
+    def _is_new(self, gradient: Gradient) -> bool:
+        """Whether this gradient is yet to be told, under whatever letters another path came to it."""
+        spans = {over.index: over.span for over in gradient.scope.ranges}
+        key = f"{gradient.entry.name} {[spans.get(it.bare or '', it) for it in gradient.entry.subscripts]}"
+        is_new = key not in self._told
+        self._told.add(key)
+        return is_new
+
+    def _line(self, gradient: Gradient, *sides: Expr) -> Claim:
+        """With the range of any index that does not run over its whole axis."""
+        axes = self.subject.network.quantities[gradient.entry.name].axes
+        whole = {it.bare: axis for it, axis in zip(gradient.entry.subscripts, axes, strict=True)}
+        stated = (over for over in gradient.scope.ranges if whole.get(over.index, over.span) != over.span)
+        return self.subject.claim(*sides, scope=gradient.scope, stated=stated)
 
     def _in_symbols(self, gradient: Gradient) -> list[Term]:
         """The chain rule before any derivative is put in: ∂E/∂g · ∂g/∂a · ∂a/∂w."""
@@ -83,7 +96,7 @@ class Narration:
                 before = self.signals.gradient_by_meaning(link.user)
             else:
                 before = as_term(Total(self.subject.network.objective, link.user))
-            terms.append(replace(link, slope=as_term(Local(link.user, link.used))).carry(before))
+            terms.append(replace(link, slope=as_term(self.subject.local(link))).carry(before))
         return terms
 
     def _cases(self, link: Link) -> None:
@@ -135,7 +148,6 @@ class Narration:
         """The steps to one error signal. Gives its formula."""
         assert self.signals is not None
         subject, gradient, definition = self.subject, signal.gradient, signal.definition
-        stated = tuple(over for over in definition.ranges if over not in signal.of.ranges)
         reason: tuple[Message, ...] = self.how_it_reaches(gradient, "signal")
         if signal.end:
             reason = (say("steps.end_of_recurrence", entry=gradient.entry), *reason)
@@ -147,10 +159,10 @@ class Narration:
             reason = (say("steps.name_it", entry=gradient.entry),)
         else:
             self._upstream(gradient)
-            if subject.detail != "brief":
+            if subject.detail != "brief" and not self._is_direct(gradient):
                 sides.append(total(self.signals.scaled(self._in_symbols(gradient))))
-        self.step(reason, subject.claim(*sides, definition.body, scope=gradient.scope, stated=stated))
-        return subject.claim(definition.left, definition.body, scope=gradient.scope, stated=stated)
+        self.step(reason, self._line(gradient, *sides, definition.body))
+        return self._line(gradient, definition.left, definition.body)
 
     def _slopes(self, gradient: Gradient) -> tuple[Message, ...]:
         """The rules of differentiation that a step needs, each the first time only."""
@@ -183,5 +195,5 @@ def why_sums_stay(subject: Subject, links: Iterable[Link]) -> Sequence[Message]:
         if letters:
             indices = Listing(tuple(Count(Index.of(letter)) for letter in letters))
             sentence = say("steps.sum_over_users", count=len(letters), index=indices, used=link.used, user=link.user)
-            sentences.setdefault((link.used.name, *letters), sentence)
+            sentences.setdefault(letters, sentence)
     return list(sentences.values())[:3]

@@ -8,10 +8,10 @@ from derive.compose.factors import tables
 from derive.compose.overview import overview
 from derive.compose.reasons import slope_claim
 from derive.compose.subject import Subject
-from derive.document.blocks import Block, Document, Equations, Formula, Heading, Paragraph, Result
+from derive.document.blocks import Block, Document, Equations, Formula, Heading, Paragraph, Result, find
 from derive.document.claims import Claim, Listing, Message, Side, Text, say
 from derive.expr.index import Index
-from derive.expr.tree import ZERO, Call, Count, Expr, Total, When
+from derive.expr.tree import ZERO, Call, Count, Expr, Local, Total, When
 from derive.expr.walk import nodes
 from derive.model.network import Network, Target
 
@@ -73,8 +73,15 @@ def _opening(subject: Subject, target: Target, derived: Derivation) -> Iterator[
         )
     elif derived.reach.links:
         yield say("steps.plan.links", **facts)
+    yield from marked_derivatives(derived.steps)
     if least := tuple(_least_size(need) for need in target.needs if not network.sizes.keys() >= set(need.names)):
         yield say("steps.least_sizes", sizes=Listing(least), target=target.entry)
+
+
+def marked_derivatives(blocks: Iterable[Block]) -> Iterator[Message]:
+    sides = (side for claim in find(Claim, tuple(blocks)) for side in claim.sides)
+    if first := next((it for side in sides for it in nodes(side) if isinstance(it, Local) and it.marked), None):
+        yield say("steps.marked", derivative=first)
 
 
 def _least_size(need: Index) -> Claim:

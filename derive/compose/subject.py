@@ -7,14 +7,16 @@ from typing import Any, Literal, TypeAlias
 
 from derive.calculus.chain import Chain
 from derive.calculus.letters import lettered
+from derive.calculus.links import Link
 from derive.calculus.signals import Signals
 from derive.document.blocks import Block, Part
 from derive.document.claims import Claim, equal
 from derive.expr.index import Index, Range, Scope, Span
-from derive.expr.tree import ONE, Add, Call, Count, Expr, Mul, Reduce, Ref, When
+from derive.expr.tree import ONE, Add, Call, Count, Expr, Local, Mul, Reduce, Ref, When
 from derive.expr.walk import free_names, nodes, references, substitute_ref
 from derive.model.build import inline
 from derive.model.network import Definition, Network, Role, RoleKind
+from derive.model.order import graph
 from derive.notation.notation import Notation
 
 Detail: TypeAlias = Literal["brief", "normal", "full"]
@@ -62,6 +64,13 @@ class Subject:
 
     def signals(self, definitions: Sequence[Definition]) -> Signals:
         return Signals(self.network, definitions, self.chain.primed, self.notation.signal_sign, self.per_sample)
+
+    def local(self, link: Link) -> Local:
+        """The derivative along a link, marked if its two ends are also joined by a longer way."""
+        connections = graph(self.network)
+        others = [it for it in connections.readers[link.used.name] if it is not link.definition]
+        beyond = connections.downstream(others) if link.definition not in connections.recurrent else ()
+        return Local(link.user, link.used, link.definition in beyond)
 
     def role(self, name: str) -> Role | None:
         quantity = self.network.quantities.get(name)

@@ -1,5 +1,6 @@
 """The verifier: every claim of a document is held against finite differences before it can be rendered."""
 
+from derive.compose.instances import at_every_layer, entry_by_entry
 from derive.document.blocks import Document, Part, Verified, find
 from derive.document.claims import Claim, say
 from derive.errors import DeriveError
@@ -17,11 +18,14 @@ class WrongClaim(DeriveError):
 
 def verify(document: Document) -> Verified:
     lines = sum(map(_verify_part, document.parts))
+    for part in document.parts:
+        for layers in at_every_layer(part):
+            _verify_part(layers)
     return Verified(document, say("verify.checked", count=lines, digits=DIGITS))
 
 
 def _verify_part(part: Part) -> int:
-    claims = list({id(claim): claim for claim in find(Claim, (part.blocks, part.data))}.values())
+    claims = list({id(claim): entry_by_entry(claim) for claim in find(Claim, (part.blocks, part.data))}.values())
     sides = [side for claim in claims for side in claim.sides]
     judges: dict[tuple[tuple[str, int], ...], Judge] = {}
     for claim in claims:

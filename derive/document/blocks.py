@@ -90,6 +90,7 @@ class Part:
     blocks: tuple[Block, ...]
     data: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[Index, ...] = ()  # the least sizes that named entries imply
+    general_for: Network | None = None  # its claims are about any layer l, and must hold at each layer of this network
 
 
 @dataclass(frozen=True)

@@ -105,10 +105,14 @@ class Total:
 
 @dataclass(frozen=True, slots=True)
 class Local:
-    """∂of/∂by along one link: `by` is nudged in the equation of `of`, and every other entry there is held."""
+    """∂of/∂by along one link: `by` is nudged in the equation of `of`, and every other entry there is held.
+
+    It is `marked` in print where another path joins the two, so that it differs from the Total.
+    """
 
     of: Ref
     by: Ref
+    marked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,10 +125,14 @@ class Marked:
 
 @dataclass(frozen=True, slots=True)
 class Whole:
-    """A vector or matrix cut from a quantity: an axis is held at an Index or taken over a Span."""
+    """A vector or matrix cut from a quantity: an axis is held at an Index or taken over a Span.
+
+    A vector is a column, and a matrix has its first axis down the rows, unless it is `flipped`.
+    """
 
     name: str
     axes: tuple[Index | Span, ...]
+    flipped: bool = False
 
 
 @dataclass(frozen=True, slots=True)

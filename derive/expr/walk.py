@@ -63,8 +63,8 @@ def with_children(expr: Expr, parts: tuple[Expr, ...]) -> Expr:
             return Marked(body, number)
         case Total(), (of, Ref() | Whole() as by):
             return Total(of, by)
-        case Local(), (Ref() as user, Ref() as used):
-            return Local(user, used)
+        case Local(marked=marked), (Ref() as user, Ref() as used):
+            return Local(user, used, marked)
         case Column(entries), _:
             shown = iter(parts)
             return Column(tuple(None if entry is None else next(shown) for entry in entries))
@@ -138,8 +138,8 @@ def substitute(expr: Expr, values: Mapping[str, Index]) -> Expr:
             return Count(counted.substitute(values))
         case Ones(extent):
             return Ones(extent.substitute(values))
-        case Whole(name, axes):
-            return Whole(name, tuple(axis.substitute(values) for axis in axes))
+        case Whole(name, axes, flipped):
+            return Whole(name, tuple(axis.substitute(values) for axis in axes), flipped)
         case Reduce(operator, over, body):
             inner = {name: value for name, value in values.items() if name != over.index}
             index = over.index

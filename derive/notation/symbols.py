@@ -86,7 +86,9 @@ class Symbols:
         symbol = replace(symbol, base=(*first, replace(last, bold=True)))
         if any(axis == Span(own.low - 1, own.high) for axis, own in spans) and self.network.stack:
             symbol = symbol.accented("tilde")  # with the bias unit, or the biases
-        return symbol, part == "weight" and len(spans) == 2 and self.notation.index_order == "from-to"
+        return symbol, part == "weight" and len(
+            spans
+        ) == 2 and self.notation.index_order == "from-to" and not whole.flipped
 
     def _name_quantities(self) -> None:
         quantities = [it for it in self.network.quantities.values() if not _signal_of(it)]
@@ -140,6 +142,7 @@ class Symbols:
             short = _FUNCTION_NAMES.get(name, name)
             symbols[name] = plain(name if short in taken else short)
         symbols |= {name: self._own[name] for name in symbols if name in self._own}
+        symbols["column_softmax"] = symbols["softmax"]
         bodies = [it.body for it in network.definitions] + [it.body for it in network.functions.values() if it.body]
         called = {node.function for body in bodies for node in nodes(body) if isinstance(node, Call)} - {ACTIVATION}
         letters = {symbols[name].letter for name in called}

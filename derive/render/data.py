@@ -19,7 +19,7 @@ from derive.render.messages import Catalogue
 
 def as_json(verified: Verified, catalogue: Catalogue) -> str:
     document = verified.document
-    parts = [printed(part.data, part, catalogue) for part in document.parts]
+    parts = [printed(part.data, part, catalogue) for part in document.parts if part.data] or [{}]
     closing = printed({"checked": verified.checked}, document.parts[0], catalogue)
     return (
         json.dumps((parts[0] if len(parts) == 1 else {"parts": parts}) | closing, indent=2, ensure_ascii=False) + "\n"

@@ -18,7 +18,7 @@ from derive.spec.settings import Settings, refuse_misplaced, validate
 from derive.spec.statements import read_functions
 from derive.spec.values import shape_of
 
-LETTERS = "jkmpqrs"
+LETTERS = "ijkmpqrs"  # of the inputs, then of each layer
 _BIASES: dict[bool | str, Literal["each", "shared", "none"]] = {True: "each", "shared": "shared", False: "none"}
 
 
@@ -52,11 +52,11 @@ class _Axis:
         return Reduce("sum", Range(self.letter, span(1, self.size)), body) if self.size else body
 
 
-def from_layers(settings: Settings, places: Places) -> Network:
+def from_layers(settings: Settings, places: Places, letters: str = LETTERS) -> Network:
     unspecified, defined = read_functions(settings, places)
     own = [*unspecified, *(it.left.function for it in defined if isinstance(it.left, Call))]
     activations = [_activation(layer, position, own, places) for position, layer in enumerate(settings["layers"])]
-    return complete(_Lowering(settings, activations, places).network(unspecified, defined), places)
+    return complete(_Lowering(settings, activations, places, letters).network(unspecified, defined), places)
 
 
 def _activation(layer: Settings, position: int, own: Sequence[str], places: Places) -> str:
@@ -83,7 +83,7 @@ def _sample_count(settings: Settings, places: Places) -> int | str | None:
 class _Lowering:
     """Names the indices and sizes, and writes the equations."""
 
-    def __init__(self, settings: Settings, activations: Sequence[str], places: Places) -> None:
+    def __init__(self, settings: Settings, activations: Sequence[str], places: Places, letters: str) -> None:
         self.settings, self.activations, self.places = settings, activations, places
         widths = [settings["inputs"], *(layer["size"] for layer in settings["layers"])]
         samples = _sample_count(settings, places)
@@ -94,10 +94,10 @@ class _Lowering:
         self.letters: dict[str, tuple[str, ...]] = {}
         self.samples = [self._axis("n", samples)] if samples else []
         self.named += [axis.size for axis in self.samples if axis.size]
-        free = [letter for letter in LETTERS if letter not in self.taken]
+        free = [letter for letter in letters[1:] if letter not in self.taken]
         numbers = range(1, len(widths))
         deep = len(activations) + activations.count("softmax") > len(free)
-        wanted = ["i", *([f"j{layer}" for layer in numbers] if deep else free)]
+        wanted = [letters[0], *([f"j{layer}" for layer in numbers] if deep else free)]
         self.axes = [self._axis(it, None if size == 1 else size) for it, size in zip(wanted, widths, strict=False)]
         self.rivals = {  # the index of a softmax's denominator
             layer: self._axis(f"m{layer}" if deep else "m", self.axes[layer].size)

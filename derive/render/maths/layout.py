@@ -119,7 +119,8 @@ class Layout:
                     parts += [Break(AT_FACTOR, (sign,), (sign,)), Operand(side)]
                 return fenced(parts, "[]"), ATOM
             case tree.Total(of, by) | tree.Local(of, by):
-                return self._derivative(of, by, place, total=isinstance(expr, tree.Total))
+                marked = isinstance(expr, tree.Local) and expr.marked
+                return self._derivative(of, by, place, total=isinstance(expr, tree.Total), marked=marked)
             case Marked(body, number):
                 return self._marked(place._replace(expr=body), number), SCRIPTED
             case Matrix():
@@ -217,7 +218,7 @@ class Layout:
         symbol, subscripts, transposed = self._written(entry)
         return symbolic(self.atoms.symbol(symbol, subscripts), transposed != transpose)
 
-    def _derivative(self, of: Expr, by: Ref | Whole, place: Operand, *, total: bool) -> Spelling:
+    def _derivative(self, of: Expr, by: Ref | Whole, place: Operand, *, total: bool, marked: bool = False) -> Spelling:
         symbols = self.atoms.symbols
         if total and by.name in symbols.network.quantities and of == symbols.loss_of(by):
             symbol, subscripts, transposed = self._written(by)
@@ -227,7 +228,7 @@ class Layout:
                 gradient: Parts = [Glyph("∇"), Scripts(self._script(by)), Operand(of)]
                 return (fenced(gradient), ATOM) if place.followed else (gradient, PRODUCT)
         simple = isinstance(of, Ref | Whole) and of.name not in symbols.as_derivative
-        above: Parts = [PARTIAL, Operand(of)] if simple else [PARTIAL]
+        above: Parts = [PARTIAL, *[Scripts(upper=(Glyph("+"),))] * marked, Operand(of)] if simple else [PARTIAL]
         below: Parts = [PARTIAL, Operand(by)]
         parts: Parts = [*above, Glyph("/"), *below] if self.slashed else [self._fraction(above, below, self.fractions)]
         if simple:

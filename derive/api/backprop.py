@@ -1,0 +1,15 @@
+"""`derive.backprop`."""
+
+from typing import Unpack
+
+from derive.api.pages import Pages
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+
+
+@room_to_recurse()
+def backprop(network: NetworkLike, **options: Unpack[Options]) -> Pages:
+    """Every gradient at once: the error signals from the loss backwards, in index and in matrix form."""
+    request = Request(network, **options)
+    from derive.compose.backprop import backprop
+
+    return request.pages(backprop(request.subject(), request.language))

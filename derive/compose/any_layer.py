@@ -1,0 +1,70 @@
+"""The recursion for layer l of a stack of like layers, derived on three such layers in the middle of a network."""
+
+from dataclasses import replace
+
+from derive.calculus.paths import between
+from derive.calculus.terms import total
+from derive.compose.instances import LAYER
+from derive.compose.matrix_form import layout, shape_table, translated
+from derive.compose.subject import Subject
+from derive.document.blocks import Heading, Paragraph, Part, Result
+from derive.document.claims import equal, say
+from derive.expr.index import Index
+from derive.expr.tree import Count, Total, number
+from derive.model.network import Network
+from derive.spec.layers import from_layers
+from derive.spec.places import Places
+
+MIDDLE = 2  # the layer of the model network that stands for layer l
+
+
+def any_layer(subject: Subject, real: Network) -> Part | None:
+    """None unless there are several hidden layers and they are alike. `real` has the network's error signals."""
+    stack = subject.written.stack
+    if not stack or len(stack.activations) < 3 or len(set(stack.activations[:-1])) > 1 or len(set(stack.biases)) > 1:
+        return None
+    model = replace(subject, written=_model(subject.written))
+    signals = model.signals(between(model.chain, model.network.definitions))
+    net = f"net{MIDDLE}"
+    lines = [equal(it.left, it.body, ranges=it.ranges) for it in signals.network.pieces[signals.names[net]]]
+    for name in (name for name in (f"w{MIDDLE}", f"b{MIDDLE}") if name in model.network.quantities):
+        entry, ranges = model.network.general(name)
+        scope = model.network.scope.within(ranges)
+        formula = total(signals.chain.gradient(entry, scope).terms)
+        lines.append(model.claim(Total(model.network.objective, entry), formula, scope=scope))
+    network = signals.network
+    first = subject.notation.first_layer
+    arrangement = layout(model, network, stacked=False)
+    before, after = (network.general(f"out{MIDDLE + step}")[0] for step in (-1, 1))
+    reading = say(
+        "backprop.any_layer.reading",
+        before=before,
+        size=Count(network.quantities[after.name].axes[-1].high),
+        layer=Count(Index.of(LAYER)),
+        first=number(first),
+        last=number(first + len(stack.activations) - 2),
+    )
+    blocks = [
+        Heading(say("backprop.any_layer.heading")),
+        Paragraph((say("backprop.any_layer.alike"), reading)),
+        Result(tuple(lines)),
+        shape_table(say("matrix.heading"), (translated(network, arrangement, line) for line in lines)),
+    ]
+    return replace(model.part(blocks, network=network), general_for=real)
+
+
+def _model(network: Network) -> Network:
+    """Layers l - 1, l and l + 1, of I, J and K neurons."""
+    stack, settings = network.stack, network.settings
+    assert stack is not None
+    inputs, *sizes = [size for size in "PIJKM" if size != stack.samples][:4]
+    own = {key: settings[key] for key in ("functions", "reduction") if key in settings}
+    own |= {"samples": stack.samples} if stack.samples else {}
+    own |= {"inputs": inputs, "layers": [{**settings["layers"][0], "size": size} for size in sizes]}
+    model = from_layers(own, Places(), letters="pijkm")
+    shift = Index.of(LAYER) - MIDDLE
+    quantities = {
+        name: replace(it, role=replace(it.role, layer=it.role.layer + shift)) if it.role and it.role.layer else it
+        for name, it in model.quantities.items()
+    }
+    return replace(model, quantities=quantities)

@@ -1,0 +1,87 @@
+"""What a formula in matrix form means: its shape, and each of its entries in index form."""
+
+from itertools import count, pairwise
+
+from derive.expr.index import Index, Range, Span
+from derive.expr.tree import (
+    ONE,
+    Call,
+    Count,
+    Div,
+    Expr,
+    Matrix,
+    Mul,
+    Ones,
+    Reduce,
+    Ref,
+    Total,
+    When,
+    Whole,
+    mul,
+    summed,
+)
+from derive.expr.walk import children, map_children
+
+Shape = tuple[Span | None, Span | None]  # rows and columns; a column vector has no second, a scalar neither
+
+SCALAR: Shape = (None, None)
+
+_inner = (f"@{number}" for number in count())
+
+
+class Misshapen(ValueError):
+    """The shapes in a formula do not fit together."""
+
+
+def shape(expr: Expr) -> Shape:
+    match expr:
+        case Whole(_, axes, flipped):
+            rows, columns, *_ = [*(axis for axis in axes if isinstance(axis, Span)), None, None]
+            return (columns, rows) if flipped else (rows, columns)
+        case Total(_, by):
+            return shape(by)
+        case Ones(extent):
+            return extent, None
+        case Matrix("transpose", (operand,)):
+            return shape(operand)[::-1]
+        case Matrix("diag", (operand,)) if None in shape(operand):
+            extent = shape(operand)[0] or shape(operand)[1]
+            return extent, extent
+        case Matrix("product", factors):
+            shapes = list(map(shape, factors))
+            if any(left[1] != right[0] for left, right in pairwise(shapes)):
+                raise Misshapen("the columns of one factor are not the rows of the next")
+            return shapes[0][0], shapes[-1][1]
+    arrays = [found for part in children(expr) if (found := shape(part)) != SCALAR]
+    if len(set(arrays)) > 1 or (isinstance(expr, Mul) and len(arrays) > 1):
+        raise Misshapen("arrays of different shapes are combined entry by entry")
+    return arrays[0] if arrays else SCALAR
+
+
+def entry(expr: Expr, row: Index, column: Index) -> Expr:
+    """The entry at a row and a column; either is ignored where the shape has no such axis."""
+    match expr:
+        case Whole(name, axes, flipped):
+            running = iter((column, row) if flipped else (row, column))
+            return Ref(name, tuple(next(running) if isinstance(axis, Span) else axis for axis in axes))
+        case Ones():
+            return ONE
+        case Matrix("transpose", (operand,)):
+            return entry(operand, column, row)
+        case Matrix("diag", (operand,)):
+            return Mul((When((Count(row), Count(column)), ("==",)), entry(operand, row, row)))
+        case Matrix("hadamard", operands):
+            return Mul(tuple(entry(operand, row, column) for operand in operands))
+        case Matrix("product", factors):
+            joints = [Range(next(_inner), extent) if (extent := shape(it)[1]) else None for it in factors[:-1]]
+            places = [row, *(Index.of(joint.index) if joint else Index() for joint in joints), column]
+            product = mul(*(entry(factor, places[at], places[at + 1]) for at, factor in enumerate(factors)))
+            return summed(tuple(filter(None, joints)), product)
+        case Call("softmax" | "column_softmax" as function, (operand,)):
+            index, along_rows = Index.of(next(_inner)), function == "softmax"
+            if (extent := shape(operand)[along_rows]) is None:
+                raise Misshapen("a softmax has no entries to run over")
+            rival = entry(operand, row, index) if along_rows else entry(operand, index, column)
+            below = Reduce("sum", Range(str(index), extent), Call("exp", (rival,)))
+            return Div(Call("exp", (entry(operand, row, column),)), below)
+    return map_children(expr, lambda part: entry(part, row, column))

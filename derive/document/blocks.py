@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from derive.document.claims import Claim, Message, Side, Text
+from derive.document.plot import Plot
 from derive.expr.index import Index
 from derive.expr.tree import Expr
 from derive.model.network import Network
@@ -67,7 +68,7 @@ class PageBreak:
     pass
 
 
-Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak
+Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak | Plot
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,19 @@ from typing import Any
 
 from derive.document.blocks import Verified
 from derive.document.claims import say
+from derive.document.plot import Plot
 from derive.errors import DeriveError, unknown
 from derive.render.data import as_json
-from derive.render.layout import Layout, Piece
+from derive.render.layout import FIGURE_HEIGHT, Layout, Piece
 from derive.render.markup import GITHUB, HTML, LATEX, MARKDOWN, PLAIN, TERMINAL, TYPST, Markup
+from derive.render.maths import Maths
 from derive.render.messages import Catalogue, language
 from derive.render.scripts import has_cjk, is_western
-from derive.render.slides import deal
+from derive.render.slides import ROOM, deal
 
 # The article class's text at 11 pt, the narrowest of its sizes in ems.
 FRAGMENT_WIDTH = 32
+SVG_WIDTH = 52
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,28 @@ def format_of(path: str | os.PathLike[str]) -> str:
 def render(verified: Verified, format: str, *, fragment: bool = False, templates: Path | None = None) -> str:
     if format == "json":
         return as_json(verified, catalogue_for(verified, templates))
+    if format == "svg":
+        return as_svg(verified, catalogue_for(verified, templates))
     if format not in FORMATS:
-        raise unknown("format", format, [*FORMATS, "json"])
+        raise unknown("format", format, [*FORMATS, "json", "svg"])
     return typeset(verified, FORMATS[format], fragment=fragment, templates=templates)
+
+
+def as_svg(verified: Verified, catalogue: Catalogue) -> str:
+    """The figures alone, one under another."""
+    from derive.render.figures.lettering import Lettering
+    from derive.render.figures.pens import scene_of
+    from derive.render.figures.scene import Size
+    from derive.render.figures.svg import svg
+
+    scenes = []
+    for part in verified.document.parts:
+        lettering = Lettering(Maths(part.network, part.notation), catalogue)
+        figures = (block for block in part.blocks if isinstance(block, Plot))
+        scenes += [(scene_of(it, lettering, Size(SVG_WIDTH, FIGURE_HEIGHT)), lettering, it.caption) for it in figures]
+    if not scenes:
+        raise DeriveError("an SVG holds only figures, and this document has none. Use derive diagram, or .html.")
+    return svg(scenes) + "\n"
 
 
 def catalogue_for(verified: Verified, templates: Path | None) -> Catalogue:
@@ -89,7 +111,8 @@ def typeset(
     document = verified.document
     # Whose page a fragment lands on is unknown.
     width = FRAGMENT_WIDTH if fragment and form.markup in (LATEX, TYPST) else form.width
-    layouts = [Layout(part, catalogue, form.markup, width) for part in document.parts]
+    height = ROOM - 2 if form.slides else FIGURE_HEIGHT
+    layouts = [Layout(part, catalogue, form.markup, width, height) for part in document.parts]
     pieces = [
         piece
         for layout, part in zip(layouts, document.parts, strict=True)
@@ -135,5 +158,6 @@ def typeset(
         "plain_title": form.markup.words(PLAIN.spell(catalogue.runs(document.title), first.maths)),
         "western": is_western(words),
         "cjk": has_cjk(words),
+        "figures": any(piece.kind == "figure" for piece in pieces),
     }
     return fill(jinja, "slides" if form.slides else "document", shared | body | page) + "\n"

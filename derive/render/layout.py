@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from derive.document.blocks import Block, Bullets, Equations, Heading, PageBreak, Paragraph, Part, Result, Step, Table
 from derive.document.claims import Claim, Text, say
+from derive.document.plot import Plot
 from derive.render import terminal
 from derive.render.columns import Extent, bands, share
 from derive.render.markup import Markup
@@ -18,6 +19,7 @@ from derive.render.messages import Bold, Catalogue, Mathematics, Run, Words
 BOX_PADDING = 2
 BOX_HEIGHT = 30  # a box cannot run over pages, so a taller result takes several
 SHORT_TABLE = 24  # a table up to this height stays on one page
+FIGURE_HEIGHT = 46  # with its caption, on a page
 GAP = 1.2  # between columns
 
 
@@ -80,11 +82,14 @@ class Piece:
 class Layout:
     """Lays out the blocks of one part. `width` is in ems, or in characters for a terminal."""
 
-    def __init__(self, part: Part, catalogue: Catalogue, markup: Markup, width: float) -> None:
+    def __init__(
+        self, part: Part, catalogue: Catalogue, markup: Markup, width: float, height: float = FIGURE_HEIGHT
+    ) -> None:
         self.maths = Maths(part.network, part.notation)
         self.catalogue = catalogue
         self.markup = markup
         self.width = width
+        self.height = height
         self.ruler = Ruler(self.maths, markup.dialect == "text")
 
     def text(self, text: Text) -> str:
@@ -122,6 +127,21 @@ class Layout:
                 yield from self.tables(block)
             case PageBreak():
                 yield Piece(kind)
+            case Plot():
+                yield from self.figure(block)
+
+    def figure(self, block: Plot) -> Iterator[Piece]:
+        from derive.render.figures.lettering import Lettering
+        from derive.render.figures.pens import drawn
+        from derive.render.figures.plots import plot_table
+        from derive.render.figures.scene import Size
+
+        if self.markup.pen in ("words", "mermaid"):
+            yield from self.tables(plot_table(block))
+            return
+        caption, lettering = self.prose(block.caption), Lettering(self.maths, self.catalogue)
+        drawing, height = drawn(block, lettering, self.markup.pen, Size(self.width, self.height - caption.height))
+        yield Piece("figure", caption.text, rows=(Row(drawing, height=height),), lead=caption.height + 0.5)
 
     def display(self, claims: tuple[Claim, ...], width: float) -> tuple[Row, ...]:
         def chunks(claims: tuple[Claim, ...], width: float) -> list[str]:

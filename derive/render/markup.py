@@ -6,12 +6,15 @@ import html
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 from derive.render import escape
 from derive.render.mathml import mathml
 from derive.render.maths import Dialect, Maths
 from derive.render.messages import Bold, Run, Words
 from derive.render.terminal import HELD_SPACE
+
+Pen: TypeAlias = Literal["tikz", "typst", "svg", "image", "mermaid", "words"]
 
 # A name or address so long that it must be allowed to break anywhere.
 LONG_WORD = re.compile(r"([!-~À-ӿ]{25,})")
@@ -33,6 +36,7 @@ class Markup:
     soft_break: str = ""
     spaced: bool = False  # its delimiters only count next to a space
     narrow: float = 0  # the ems of a small screen, for which displays are broken a second time
+    pen: Pen = "words"  # what draws a figure
 
     def spell(self, runs: tuple[Run, ...], maths: Maths) -> str:
         pieces: list[str] = []
@@ -44,7 +48,7 @@ class Markup:
                 case Bold(inner):
                     piece = self.bold(self.spell(inner, maths).strip()) if inner else ""
                 case _:
-                    piece = self.inline(maths.inline(run, self.dialect, colour=self.colour))
+                    piece = self.inline(maths.inline(run, self.dialect, colour=self.colour, in_prose=True))
             after_delimiter, delimited = delimited, not isinstance(run, Words)
             if self.spaced and pieces and piece and touches(pieces[-1][-1], piece[0], after_delimiter, delimited):
                 pieces.append(" ")
@@ -96,10 +100,12 @@ MARKDOWN = Markup(
     start=escape.markdown_start,
     apostrophe="’",
     spaced=True,
+    pen="image",
 )
 GITHUB = replace(
     MARKDOWN,
     escape=escape.github,
+    pen="mermaid",  # GitHub drops an image that the page itself holds
     inline=lambda formula: f"$`{flat(formula)}`$",
     cell=lambda formula: f"$`{flat(formula)}`$",
 )
@@ -112,6 +118,7 @@ LATEX = Markup(
     colour=True,
     apostrophe="’",
     soft_break=r"\allowbreak{}",
+    pen="tikz",
 )
 TYPST = Markup(
     "typst",
@@ -122,6 +129,7 @@ TYPST = Markup(
     colour=True,
     apostrophe="’",
     soft_break="#box();",
+    pen="typst",
 )
 HTML = Markup(
     "latex",
@@ -131,6 +139,7 @@ HTML = Markup(
     cell=mathml,
     display=lambda formula: mathml(formula, display=True),
     narrow=20,
+    pen="svg",
     colour=True,
     apostrophe="’",
 )

@@ -1,0 +1,56 @@
+"""The words and formulas of a figure: their sizes, and their spelling in any markup."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from derive.document.claims import Text
+from derive.render.figures.scene import INK, Label, Names, Point, Size
+from derive.render.markup import Markup
+from derive.render.maths import Maths
+from derive.render.measure import FRACTION, ems
+from derive.render.messages import Bold, Catalogue, Run, Words
+
+PLAIN_HEIGHT, SCRIPTED_HEIGHT, FRACTION_HEIGHT = 1.0, 1.45, 2.1
+
+
+@dataclass(frozen=True)
+class Lettering:
+    maths: Maths
+    catalogue: Catalogue
+
+    def spell(self, text: Text, markup: Markup) -> str:
+        return markup.start(markup.spell(self.catalogue.runs(text), self.maths))
+
+    def size(self, text: Text, scale: float = 1) -> Size:
+        width, height = self._extent(self.catalogue.runs(text))
+        return Size(width * scale, height * scale)
+
+    def _extent(self, runs: tuple[Run, ...]) -> Size:
+        sizes = list(map(self._run, runs))
+        return Size(sum(it.width for it in sizes), max((it.height for it in sizes), default=0))
+
+    def _run(self, run: Run) -> Size:
+        match run:
+            case Words(text):
+                return Size(ems(text), PLAIN_HEIGHT)
+            case Bold(inner):
+                return self._extent(inner)
+        latex = self.maths.inline(run, "latex")
+        scripted = "^" in latex or "_" in latex
+        height = FRACTION_HEIGHT if FRACTION.search(latex) else SCRIPTED_HEIGHT if scripted else PLAIN_HEIGHT
+        return Size(self.maths.inline_width(run), height)
+
+    def label(
+        self,
+        text: Text,
+        at: Point,
+        align: Literal["left", "center", "right"] = "center",
+        *,
+        colour: str = INK,
+        scale: float = 1,
+        names: Names = (),
+    ) -> Label:
+        """`at` is the middle of the label, or of the edge that `align` names."""
+        size = self.size(text, scale)
+        shift = {"left": 0.5, "center": 0, "right": -0.5}[align] * size.width
+        return Label(text, Point(at.x + shift, at.y), size, align, colour, scale, names)

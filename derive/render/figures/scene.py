@@ -1,0 +1,140 @@
+"""A figure as plain shapes. Lengths are in ems of its labels, and y runs down the page."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from derive.document.claims import Text
+
+# The greys have names of their own, so that a dark page can exchange them.
+INK, MUTED, FAINT, SHADE, PAPER = "#1A1A1A", "#8A8A8A", "#D9D9D9", "#EFEFEF", "#FFFFFF"
+THIN, THICK = 0.05, 0.17
+AXIS = 0.25  # from the middle of a label down to its baseline
+MARGIN = 0.25
+
+Names: TypeAlias = tuple[tuple[str, str], ...]  # the data- attributes of an SVG element
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+    def towards(self, other: Point, distance: float) -> Point:
+        share = distance / math.dist(self, other)
+        return Point(self.x + (other.x - self.x) * share, self.y + (other.y - self.y) * share)
+
+
+class Size(NamedTuple):
+    width: float
+    height: float
+
+
+class Bounds(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @staticmethod
+    def around(centre: Point, size: Size) -> Bounds:
+        across, down = size.width / 2, size.height / 2
+        return Bounds(centre.x - across, centre.y - down, centre.x + across, centre.y + down)
+
+    @property
+    def size(self) -> Size:
+        return Size(self.right - self.left, self.bottom - self.top)
+
+
+@dataclass(frozen=True)
+class Line:
+    """Straight pieces. With `fill` it is a closed polygon."""
+
+    points: tuple[Point, ...]
+    colour: str = INK
+    weight: float = THIN
+    dashes: tuple[float, ...] = ()
+    fill: str | None = None
+    names: Names = ()
+
+    @property
+    def bounds(self) -> Bounds:
+        xs, ys = zip(*self.points, strict=True)
+        return Bounds(min(xs), min(ys), max(xs), max(ys))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A rectangle with round corners, which at their largest make it a circle."""
+
+    centre: Point
+    size: Size
+    radius: float
+    colour: str = INK
+    weight: float = THIN
+    dashes: tuple[float, ...] = ()
+    fill: str = PAPER
+    names: Names = ()
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.around(self.centre, self.size)
+
+
+@dataclass(frozen=True)
+class Label:
+    """`size` is an estimate that errs on the large side, and `align` says which end of it the text keeps to."""
+
+    text: Text
+    centre: Point
+    size: Size
+    align: Literal["left", "center", "right"] = "center"
+    colour: str = INK
+    scale: float = 1
+    names: Names = ()
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.around(self.centre, self.size)
+
+    @property
+    def share(self) -> float:
+        """How much of the text lies left of its anchor."""
+        return {"left": 0, "center": 0.5, "right": 1}[self.align]
+
+    @property
+    def anchor(self) -> Point:
+        """On the baseline."""
+        return Point(self.bounds.left + self.share * self.size.width, self.centre.y + AXIS * self.scale)
+
+
+Shape: TypeAlias = Line | Frame | Label
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Later shapes cover earlier ones."""
+
+    shapes: tuple[Shape, ...]
+    bounds: Bounds
+
+    @staticmethod
+    def of(shapes: Iterable[Shape]) -> Scene:
+        kept = tuple(shapes)
+        lefts, tops, rights, bottoms = zip(*(shape.bounds for shape in kept), strict=True)
+        return Scene(kept, Bounds(min(lefts) - MARGIN, min(tops) - MARGIN, max(rights) + MARGIN, max(bottoms) + MARGIN))
+
+    def scale_within(self, room: Size) -> float:
+        width, height = self.bounds.size
+        return min(room.width / width, room.height / height)
+
+
+def disc(centre: Point, radius: float, colour: str, names: Names = ()) -> Frame:
+    return Frame(centre, Size(2 * radius, 2 * radius), radius, colour, fill=colour, names=names)
+
+
+def figure(length: float) -> str:
+    """A length as the pens write it."""
+    return f"{round(length, 2) + 0:g}"

@@ -12,6 +12,7 @@ from derive.calculus.signals import Signals
 from derive.calculus.terms import total
 from derive.expr.source import source
 from derive.model.order import graph
+from derive.numeric.formula import Compiler
 from derive.numeric.precise import Precise
 from derive.numeric.run import Program, Run
 from derive.numeric.sizes import Sizes
@@ -28,7 +29,7 @@ def evaluated(network, formula, name):
         return mp.mpf(float(np.array(network.values[quantity])[tuple(np.subtract(key, lows).astype(int))]))
 
     with mp.workdps(30):
-        run = Run(Program(network, Precise()), sizes, given, None, None)
+        run = Run(Program(network, Compiler(Precise(), network.functions)), sizes, given, None, None)
         compiled = run.program.compiler.formula(formula)
         return [float(compiled(at, run)) for at in sizes.assignments(network.general(name)[1])]
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from derive.expr.index import Range
 from derive.expr.tree import Expr, When
+from derive.model.network import Network
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,41 @@ def equal(
     return Claim(kept, ("=",) * (len(kept) - 1), ranges, stated, provided)
 
 
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """A network at particular values: its own, those after an update, or those with one weight nudged.
+
+    With `gradients`, it was computed array by array in float64, and those are checked along a random direction.
+    `batch` is the same moment with only the samples that the next step of descent sums.
+    """
+
+    network: Network
+    sizes: Mapping[str, int]
+    values: Mapping[str, Any]
+    gradients: Mapping[str, Any] | None = None
+    batch: Moment | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Worked(Claim):
+    """A claim in numbers, which holds at one moment.
+
+    `meanings` has each side once more, with what a number stands for in the place of that number.
+    """
+
+    at: Moment
+    meanings: tuple[Expr, ...]
+    carried: bool = False  # its operands are the results printed above, and its result follows from them
+    then: Moment | None = None  # where ← leads
+
+
 @dataclass(frozen=True)
 class Side:
     """One side of a claim, on its own: a table cell, or an answer."""
 
     claim: Claim
     position: int = -1
+    related: bool = False  # printed with the relation that leads to it, as in ≈ 0.67
 
     @property
     def expr(self) -> Expr:

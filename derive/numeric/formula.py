@@ -24,6 +24,7 @@ from derive.expr.tree import (
     Num,
     Pow,
     Reduce,
+    Reduction,
     Ref,
     Total,
     When,
@@ -179,7 +180,6 @@ class Compiler:
     def reduction(self, reduction: Reduce) -> Formula:
         index, extent, body = reduction.over.index, reduction.over.span, self.formula(reduction.body)
         free = compile_key([Index.of(name) for name in free_names(reduction)])
-        zero, one = self.numbers.constant(0), self.numbers.constant(1)
 
         def reduce(at: At, values: Values) -> Any:
             key = (reduce, *free(at))
@@ -187,19 +187,19 @@ class Compiler:
                 places, inner, terms = steps(extent, at, values), dict(at), []
                 for inner[index] in places:
                     terms.append(body(inner, values))
-                values.sums[key] = combine(places, terms)
+                values.sums[key] = self.combine(reduction.operator, places, terms)
             return values.sums[key]
 
-        def combine(places: Sequence[int], terms: list[Any]) -> Any:
-            if reduction.operator == "sum":
-                return sum(terms[1:], terms[0]) if terms else zero
-            if reduction.operator == "prod":
-                return prod(terms, start=one)
-            if not terms:
-                raise Undefined("a maximum is taken over an empty range")
-            return max(terms) if reduction.operator == "max" else self.numbers.constant(places[terms.index(max(terms))])
-
         return reduce
+
+    def combine(self, operation: Reduction, places: Sequence[int], terms: list[Any]) -> Any:
+        if operation == "sum":
+            return sum(terms[1:], terms[0]) if terms else self.numbers.constant(0)
+        if operation == "prod":
+            return prod(terms, start=self.numbers.constant(1))
+        if not terms:
+            raise Undefined("a maximum is taken over an empty range")
+        return max(terms) if operation == "max" else self.numbers.constant(places[terms.index(max(terms))])
 
 
 def _folded(combine: Callable[[Any, Any], Any], parts: Sequence[Formula]) -> Formula:

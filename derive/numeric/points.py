@@ -8,7 +8,7 @@ from mpmath import mp
 
 from derive.expr.tree import Num, When, subtract
 from derive.model.network import Network
-from derive.numeric.formula import At, Key, Undefined
+from derive.numeric.formula import At, Compiler, Key, Undefined
 from derive.numeric.precise import Precise
 from derive.numeric.run import Program, Run
 from derive.numeric.sizes import Sizes
@@ -115,5 +115,5 @@ class Programs:
 
     def current(self) -> Program:
         if mp.dps not in self._programs:
-            self._programs[mp.dps] = Program(self.network, Precise())
+            self._programs[mp.dps] = Program(self.network, Compiler(Precise(), self.network.functions))
         return self._programs[mp.dps]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from decimal import InvalidOperation
 from functools import cached_property
 from typing import Any
 
 from derive.expr.index import Index
 from derive.expr.tree import Expr
 from derive.model.network import Definition, Network
-from derive.numeric.formula import At, Compiler, Formula, Key, Numbers, Undefined
+from derive.numeric.formula import At, Compiler, Formula, Key, Undefined
 from derive.numeric.sizes import Sizes
 from derive.numeric.stages import Stages, stages_of
 
 Given = Callable[[str, Key], Any]
+
+DIVISION_BY_ZERO = (ZeroDivisionError, InvalidOperation)  # in decimals, 0/0 is the second
 
 
 class OutOfRange(LookupError):
@@ -27,9 +30,9 @@ class Kink(ArithmeticError):
 class Program:
     """A network's equations, each compiled when it is first needed."""
 
-    def __init__(self, network: Network, numbers: Numbers) -> None:
+    def __init__(self, network: Network, compiler: Compiler) -> None:
         self.network = network
-        self.compiler = Compiler(numbers, network.functions)
+        self.compiler = compiler
         self._bodies: dict[Definition, Formula] = {}
 
     @cached_property
@@ -74,7 +77,7 @@ class Run:
         try:
             try:
                 return self.program.body(definition)(at, values)
-            except ZeroDivisionError:
+            except DIVISION_BY_ZERO:
                 raise Undefined("a number is divided by 0") from None
         except Undefined as error:
             error.entry = error.entry or (definition.name, key)

@@ -1,13 +1,14 @@
 """Sums collapse where a guard picks one term; guards go where the ranges imply them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from derive.calculus.terms import Term
+from derive.calculus.terms import Factor, Term
 from derive.expr.guards import inequalities
 from derive.expr.index import Index, Range, Scope, Span
 from derive.expr.tree import Count, Expr, Reduce, When
+from derive.expr.walk import free_names
 
 Survivor = tuple[str, Index]  # of the sum over this index, only the term with this value is left
 
@@ -59,7 +60,8 @@ def collapse(term: Term, scope: Scope) -> tuple[Term, list[Survivor]]:
 
 def pruned(term: Term, scope: Scope) -> Term:
     """Without the guards that always hold or that a sum's bounds can take over; NOTHING if one never holds."""
-    kept = []
+    kept: list[Factor] = []
+    wide = term.sums
     for base, power in term.factors:
         if isinstance(base, When) and all(isinstance(operand, Count) for operand in base.operands):
             needed = []
@@ -73,7 +75,18 @@ def pruned(term: Term, scope: Scope) -> Term:
             base = When(base.operands[needed[0] : needed[-1] + 2], base.relations[needed[0] : needed[-1] + 1])
         if not (isinstance(base, When) and (base, power) in kept):
             kept.append((base, power))
-    return replace(term, factors=tuple(kept))
+    shields = (
+        _shield(over, kept, scope.within(term.sums[:at])) for at, over in enumerate(term.sums) if over not in wide
+    )
+    return replace(term, factors=(*kept, *((guard, 1) for guard in shields if guard)))
+
+
+def _shield(narrowed: Range, factors: Sequence[Factor], scope: Scope) -> When | None:
+    """A factor that a guard kept in range may be taken out of the sum, so it needs the sum not to be empty."""
+    low, high = narrowed.span.low, narrowed.span.high
+    outer = scope.indices.intersection((*low.names, *high.names))
+    exposed = any(outer & (names := free_names(base)) and narrowed.index not in names for base, _ in factors)
+    return When((Count(low), Count(high)), ("<=",)) if exposed and not scope.proves(high - low) else None
 
 
 def _decide(condition: When, term: Term, scope: Scope) -> tuple[bool | None, Term]:

@@ -81,4 +81,6 @@ def link(network: Network, definition: Definition, used: Ref, scope: Scope, prim
     guards = tuple(guard for guard, _ in admitted.factors if isinstance(guard, When))
     inside = scope.within(admitted.sums, [fact for guard in guards for fact in inequalities(guard) or ()])
     parts = tuple(pruned(term, inside) for term in terms)
-    return Link(definition, user, used, admitted.sums, guards, bracketed(gathered(parts)), parts, inside)
+    return Link(
+        definition, user, used, admitted.sums, guards, bracketed(gathered(parts, positive_first=True)), parts, inside
+    )

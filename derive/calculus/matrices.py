@@ -10,6 +10,7 @@ from derive.calculus.terms import Term, as_term, distributed, total
 from derive.expr.index import Index, Range, Span
 from derive.expr.tree import (
     ONE,
+    ZERO,
     Add,
     Call,
     Count,
@@ -26,11 +27,12 @@ from derive.expr.tree import (
     When,
     Whole,
     add,
+    mul,
     number,
 )
-from derive.expr.walk import children, free_names, map_children, substitute, with_children
+from derive.expr.walk import children, free_names, map_children, nodes, rewrite, substitute, with_children
 from derive.model.network import Network
-from derive.model.shapes import shape
+from derive.model.shapes import SCALAR, shape
 
 
 class NoMatrixForm(Exception):
@@ -77,8 +79,21 @@ def transposed(expr: Expr) -> Expr:
     return map_children(expr, transposed)
 
 
+def _tidy(expr: Expr) -> Expr:
+    """Aᵀ ⊙ Bᵀ as (A ⊙ B)ᵀ, from the inside out."""
+    arrays = [part for part in children(expr) if shape(part) != SCALAR]
+    entrywise = isinstance(expr, Add | Call | Pow) or (isinstance(expr, Matrix) and expr.operator == "hadamard")
+    if entrywise and arrays and all(isinstance(it, Matrix) and it.operator == "transpose" for it in arrays):
+        return Matrix("transpose", (transposed(expr),))
+    return expr
+
+
+def _has_arrays(expr: Expr) -> bool:
+    return any(isinstance(node, Whole | Ones) for node in nodes(expr))
+
+
 def _is_scalar(product: Matrix) -> bool:
-    return shape(product) == (None, None)
+    return shape(product) == SCALAR
 
 
 def _product(*factors: Expr) -> Expr:
@@ -117,7 +132,7 @@ class Translator:
         if isinstance(whole.expr, Matrix):
             whole, formula = replace(whole, expr=transposed(whole.expr)), transposed(formula)
         assert isinstance(whole.expr, Ref | Whole)
-        return Total(left.of, whole.expr) if isinstance(left, Total) else whole.expr, formula
+        return Total(left.of, whole.expr) if isinstance(left, Total) else whole.expr, rewrite(formula, _tidy)
 
     def _entry(self, entry: Ref) -> _Array:
         quantity = self._network.quantities[entry.name]
@@ -182,7 +197,7 @@ class Translator:
         """The array repeated along the axes that it lacks. With `scalars`, a scalar may stand for all entries."""
         if len(array.axes) == len(axes):
             return array.along(axes)
-        if not array.axes and scalars:
+        if not array.axes and (scalars or array.expr == ZERO):
             return array.expr
         term = as_term(array.expr)
         ones = [_Array(Ones(self._spans[axis]), (axis,)) for axis in axes if axis not in array.axes]
@@ -226,12 +241,11 @@ class Translator:
             product = self._contract([*arrays, *unused], [*reversed(running), *self._dropped(arrays, keep)], keep or ())
         finally:
             self._spans = outer | {name: it for name, it in self._spans.items() if name.startswith("@")}
-        inner = (
-            as_term(product.expr)
-            if isinstance(product.expr, Mul) or not product.axes
-            else Term(factors=((product.expr, 1),))
-        )
-        return _Array(replace(term, factors=inner.factors, sums=held).expr(), product.axes)
+        # Scalars stand in front, their divisors first, so that no fraction has a whole product above its line.
+        parts = product.expr.factors if isinstance(product.expr, Mul) else (product.expr,)
+        scalars = as_term(mul(*(part for part in parts if not _has_arrays(part))))
+        factors = (*sorted(scalars.factors, key=lambda it: it[1] > 0), *((it, 1) for it in parts if _has_arrays(it)))
+        return _Array(replace(term, factors=factors, sums=held).expr(), product.axes)
 
     def _factor(self, base: Expr, power: int) -> _Array:
         array = self._array(base)
@@ -269,8 +283,12 @@ class Translator:
         matrices = _merged([array for array in arrays if len(array.axes) == 2])
         ones = Ones(self._spans[index])
         if not matrices:
+            if isinstance(vectors[0], Pow) and vectors == [Pow(vectors[0].base, number(2))]:
+                vectors = [vectors[0].base] * 2
             first, *rest = vectors if len(vectors) > 1 else [ones, *vectors]
-            return _Array(Matrix("product", (transposed(first), reduce(_hadamard, rest))), ())
+            other = reduce(_hadamard, rest)
+            ways = (_product(transposed(first), other), _product(transposed(other), first))
+            return _Array(min(ways, key=lambda way: sum(1 for _ in nodes(way))), ())
         others = [next(axis for axis in matrix.axes if axis != index) for matrix in matrices]
         if len(matrices) == 1:
             vector = reduce(_hadamard, vectors) if vectors else ones

@@ -16,6 +16,8 @@ from derive.expr.walk import nodes, references, substitute, substitute_ref
 from derive.model.network import Definition, Network, Role
 from derive.model.order import graph
 
+NEAR = 6  # equations
+
 
 @dataclass(frozen=True)
 class Signal:
@@ -129,6 +131,27 @@ class Signals:
                         )
                         return
         yield piece.left, piece.ranges, False
+
+    def from_the_meeting_point(self, gradient: Gradient, definitions: Sequence[Definition]) -> Gradient | None:
+        """The gradient with no error signal but that of the nearest quantity through which all its paths run.
+
+        None if that is far off. `definitions` are those on its paths, in order.
+        """
+        connections = graph(self._base)
+        furthest = max(connections.place[link.definition] for link in gradient.links)
+        for definition in definitions[:NEAR]:
+            if definition in connections.recurrent:
+                return None
+            if connections.place[definition] >= furthest and (
+                definition in self.named or definition is definitions[-1]
+            ):
+                return self._with_only(definition).gradient(gradient.entry, gradient.scope)
+            users = (connections.place[user] for user in connections.users[definition] if user in connections.live)
+            furthest = max(furthest, *users)
+        return None
+
+    def _with_only(self, named: Definition) -> Chain:
+        return replace(self.chain, signal=lambda link: self._upstream(link) if link.definition is named else None)
 
     def unrolled_gradient(self, gradient: Gradient) -> Expr | None:
         """The gradient with its one error signal written as a product, if that signal can be."""

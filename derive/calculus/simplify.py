@@ -25,7 +25,8 @@ Terms = tuple[Term, ...]
 class Rewrite:
     """The gradient is now `terms`.
 
-    cancel: -t/y · y is -t.  fold: u/Z is y.  expand: -y(1 - p) + (1 - y)p is p - y.  cases: Σ_k t_k([k = m] - y_m) is t_m - y_m Σ_k t_k.
+    cancel: -t/y · y is -t.  fold: u/Z is y.  expand: -y(1 - p) + (1 - y)p is p - y.
+    cases: Σ_k t_k([k = m] - y_m) is t_m - y_m Σ_k t_k.
     known_sum: Σ_k t_k is 1, which `identity` states over `ranges`.  gather: a c + b c is (a + b) c.
     """
 

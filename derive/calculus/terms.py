@@ -7,7 +7,26 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from derive.expr.index import Index, Range
-from derive.expr.tree import ONE, ZERO, Add, Count, Div, Expr, Mul, Neg, Num, Pow, Reduce, Ref, When, add, mul, number
+from derive.expr.tree import (
+    ONE,
+    ZERO,
+    Add,
+    Count,
+    Div,
+    Expr,
+    Mul,
+    Neg,
+    Num,
+    Ones,
+    Pow,
+    Reduce,
+    Ref,
+    When,
+    Whole,
+    add,
+    mul,
+    number,
+)
 from derive.expr.walk import free_names, fresh, nodes, substitute
 
 Factor = tuple[Expr, int]  # a base and its power
@@ -65,7 +84,12 @@ class Term:
         """The constants first; each Σ just before the first factor that needs it, and reaching to the end."""
         if not self.coefficient:
             return ZERO
-        constants = [factor for factor in self.factors if self._is_constant(factor[0])]
+        indexed = any(isinstance(base, Ref) and base.subscripts for base, _ in self.factors)
+        constants = [
+            (base, power)
+            for base, power in self.factors
+            if self._is_constant(base) or (indexed and power < 0 and isinstance(base, Ref) and not base.subscripts)
+        ]
         stretches: list[list[Factor]] = [[]]
         opened: list[Range] = []
 
@@ -93,7 +117,7 @@ class Term:
         return Neg(product) if self.coefficient < 0 else product
 
     def _is_constant(self, base: Expr) -> bool:
-        made_of_sizes = not any(isinstance(node, Ref | When) for node in nodes(base))
+        made_of_sizes = not any(isinstance(node, Ref | When | Whole | Ones) for node in nodes(base))
         return made_of_sizes and self.indices.isdisjoint(free_names(base))
 
     def _leading(self, constants: list[Factor], stretch: list[Factor]) -> list[Expr]:

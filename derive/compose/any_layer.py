@@ -7,10 +7,10 @@ from derive.calculus.terms import total
 from derive.compose.instances import LAYER
 from derive.compose.matrix_form import layout, shape_table, translated
 from derive.compose.subject import Subject
-from derive.document.blocks import Heading, Paragraph, Part, Result
+from derive.document.blocks import Block, Heading, Paragraph, Part, Result
 from derive.document.claims import equal, say
 from derive.expr.index import Index
-from derive.expr.tree import Count, Total, number
+from derive.expr.tree import Count, Total, When, number
 from derive.model.network import Network
 from derive.spec.layers import from_layers
 from derive.spec.places import Places
@@ -40,17 +40,20 @@ def any_layer(subject: Subject, real: Network) -> Part | None:
         "backprop.any_layer.reading",
         before=before,
         size=Count(network.quantities[after.name].axes[-1].high),
-        layer=Count(Index.of(LAYER)),
-        first=number(first),
-        last=number(first + len(stack.activations) - 2),
+        first=_layer_is(first),
+        last=_layer_is(first + len(stack.activations) - 2),
     )
-    blocks = [
+    blocks: list[Block] = [
         Heading(say("backprop.any_layer.heading")),
         Paragraph((say("backprop.any_layer.alike"), reading)),
         Result(tuple(lines)),
         shape_table(say("matrix.heading"), (translated(network, arrangement, line) for line in lines)),
     ]
     return replace(model.part(blocks, network=network), general_for=real)
+
+
+def _layer_is(layer: int) -> When:
+    return When((Count(Index.of(LAYER)), number(layer)), ("==",))
 
 
 def _model(network: Network) -> Network:

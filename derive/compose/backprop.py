@@ -10,7 +10,7 @@ from derive.calculus.signals import Signals
 from derive.calculus.simplify import Rewrite
 from derive.calculus.terms import total, weight
 from derive.compose.any_layer import any_layer
-from derive.compose.factors import LONGEST_PRODUCT
+from derive.compose.derivation import update
 from derive.compose.matrix_form import Passes, matrix_blocks
 from derive.compose.narration import Narration
 from derive.compose.overview import equation, overview
@@ -20,12 +20,12 @@ from derive.compose.subject import Subject
 from derive.document.blocks import Block, Document, Equations, Heading, Paragraph, Result, Step
 from derive.document.claims import Claim, Listing, Message, Text, equal, say
 from derive.expr.index import Index
-from derive.expr.tree import ZERO, Expr, Reduce, Ref, Total, add
+from derive.expr.tree import RATE, ZERO, Expr, Reduce, Ref, Total, add
 from derive.expr.walk import map_children, references, substitute
 from derive.model.network import Network
 from derive.model.order import graph
 
-LONGEST_COLLAPSED = 24  # symbols; a longer gradient is left with its error signals
+LONGEST_COLLAPSED = 32  # symbols; a longer gradient keeps its error signals
 WRITTEN_OUT = 4  # terms of a sum, and entries of an error signal
 
 
@@ -59,16 +59,30 @@ def backward_pass(subject: Subject) -> BackwardPass:
     recursion = tuple(story.signal(signal) for signal in signals.signals)
     signal_steps = tuple(story.steps)
     gradients, final = {}, {}
+    told: set[object] = set()
     for name in names:
         entry, ranges = network.general(name)
         gradient = signals.chain.gradient(entry, network.scope.within(ranges))
         if gradient.links:
-            gradients[name] = story.gradient(gradient, story.how_it_reaches(gradient, "from_signals"))
+            gradients[name] = story.gradient(gradient, _reason(story, gradient, told))
         else:
             gradients[name] = subject.claim(story.derivative(gradient), ZERO, scope=gradient.scope)
             story.step(say("steps.independent", objective=network.objective, target=entry), gradients[name])
         final[name] = _collapsed(story, signals, gradient) or gradients[name]
     return BackwardPass(signals, signal_steps, tuple(story.steps[len(signal_steps) :]), recursion, gradients, final)
+
+
+def _reason(story: Narration, gradient: Gradient, told: set[object]) -> Text:
+    """In full for the first gradient of each kind; the others are like it."""
+    reason = story.how_it_reaches(gradient, "from_signals")
+    kind = (story.subject.kind(gradient.entry.name), *(sentence.key for sentence in reason))
+    if kind in told and len(gradient.links) == 1:
+        return say("backprop.likewise", entry=gradient.entry, user=gradient.links[0].user)
+    told.add(kind)
+    if kind[0] in ("weight", "bias"):
+        link = gradient.links[0]
+        return say(f"backprop.{kind[0]}", entry=gradient.entry, user=link.user), *reason[1:]
+    return reason
 
 
 def _wanted(network: Network) -> list[str]:
@@ -89,22 +103,18 @@ def _wanted(network: Network) -> list[str]:
 
 
 def _collapsed(story: Narration, signals: Signals, named: Gradient) -> Claim | None:
-    """The gradient with its error signals put in, where they unroll, or where paths meet and the result is short."""
+    """The gradient with its error signals put in, where they unroll, or where that lets a sum drop out."""
     subject, left = story.subject, story.derivative(named)
     if (unrolled := signals.unrolled_gradient(named)) is not None:
         return story.step(say("steps.unroll"), subject.claim(left, unrolled, scope=named.scope)).claims[0]
-    if subject.network.stack or not (found := reach(subject.chain, named.entry, named.scope)).listable:
+    if subject.network.stack or len(named.links) < 2:
         return None
-    if found.longest > LONGEST_PRODUCT:
+    found = reach(subject.chain, named.entry, named.scope)
+    if (whole := signals.from_the_meeting_point(named, found.definitions)) is None:
         return None
-    whole = subject.chain.gradient(named.entry, named.scope)
     formula = total(whole.terms)
-    told = {rewrite.identity for signal in signals.signals for _, rewrite in _rewrites(signal.gradient)}
-    identities = [
-        (at, it) for at, it in _rewrites(whole) if it.identity and it.identity not in told and not it.identity.assumed
-    ]
-    pays = bool(identities) or (found.count != 1 and len(named.links) > 1)
-    if not pays or weight(formula) > LONGEST_COLLAPSED or formula == total(named.terms):
+    identities = [(at, it) for at, it in _rewrites(whole) if it.identity]
+    if not identities or weight(formula) > LONGEST_COLLAPSED:
         return None
     reasons = [reason_for_rewrite(subject, rewrite, at.scope) for at, rewrite in identities[:2]]
     return story.step((say("backprop.collapse"), *reasons), subject.claim(left, formula, scope=named.scope)).claims[0]
@@ -173,6 +183,9 @@ def gradient_blocks(subject: Subject, backward: BackwardPass) -> Iterator[Block]
     formulas = [claim.right for claim in (*backward.recursion, *backward.final.values())]
     if remarks := (*shared_factors(backward), *reading_aids(subject, formulas)):
         yield Paragraph(remarks)
+    if moved := [claim for name, claim in backward.gradients.items() if name in subject.network.parameters]:
+        yield Paragraph((say("steps.update", rate=RATE), say("backprop.all_at_once", parameter=update(moved[0]).left)))
+        yield Equations((update(moved[0]),))
 
 
 def shared_factors(backward: BackwardPass) -> list[Message]:
@@ -191,6 +204,8 @@ def shared_factors(backward: BackwardPass) -> list[Message]:
 def matrix_section(subject: Subject, backward: BackwardPass) -> tuple[list[Block], dict[str, Claim | None]]:
     network = subject.network
     forward = [replace(equation(subject, it), sides=(it.left, it.body)) for it in network.definitions]
-    passes = Passes(forward, backward.recursion, list(backward.gradients.values()))
+    passes = Passes(
+        forward, backward.recursion, [*(backward.gradients if graph(network).recurrent else backward.final).values()]
+    )
     blocks, forms = matrix_blocks(subject, backward.signals.network, passes)
     return blocks, dict(zip(backward.gradients, forms, strict=True))

@@ -123,7 +123,7 @@ def _conclusion(story: Narration, entry: Ref, scope: Scope, found: Reach) -> Cla
         reason = story.how_it_reaches(gradient, "from_signals")
     else:
         key = "steps.together" if len(gradient.links) == 1 else "steps.add_uses"
-        reason = (say(key, objective=objective, target=entry), *why_sums_stay(subject, gradient.links))
+        reason = (say(key, objective=objective, target=entry), *why_sums_stay(subject, story.links_told_with(gradient)))
     result = story.gradient(gradient, reason)
     if signals and (unrolled := signals.unrolled_gradient(gradient)) is not None:
         result = subject.claim(result.left, unrolled, scope=scope)

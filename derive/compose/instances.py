@@ -7,7 +7,7 @@ from derive.document.blocks import Equations, Part, find
 from derive.document.claims import Claim
 from derive.errors import DeriveError
 from derive.expr.index import Index, Range
-from derive.expr.tree import Expr, Ref, Whole
+from derive.expr.tree import ZERO, Expr, Ref, Whole
 from derive.expr.walk import nodes, rewrite, substitute
 from derive.model.network import Network, Role
 from derive.model.shapes import Misshapen, entry, shape
@@ -20,7 +20,7 @@ def entry_by_entry(claim: Claim) -> Claim:
     if not any(isinstance(node, Whole) for side in claim.sides for node in nodes(side)):
         return claim
     try:
-        shapes = set(map(shape, claim.sides))
+        shapes = {shape(side) for side in claim.sides if side != ZERO}
         if len(shapes) > 1:
             raise Misshapen("its sides have different shapes")
         places = ("@row", "@column")
@@ -37,7 +37,7 @@ def at_every_layer(part: Part) -> Iterator[Part]:
         return
     claims = [entry_by_entry(claim) for claim in find(Claim, part.blocks)]
     real = {_place(network, name): name for name in network.quantities}
-    instances = []
+    instances: list[Claim] = []
     for layer in range(1, len(network.stack.activations) + 1):
         names: dict[str, str] = {}
         sizes: dict[str, Index] = {}

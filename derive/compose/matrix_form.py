@@ -7,7 +7,7 @@ from derive.calculus.matrices import Layout, NoMatrixForm, Translator
 from derive.compose.subject import Subject
 from derive.document.blocks import Block, Heading, Paragraph, Table
 from derive.document.claims import Claim, Listing, Message, Text, say
-from derive.expr.index import span
+from derive.expr.index import Index, span
 from derive.expr.tree import ONE, Call, Count, Expr, Matrix, Ones, Whole
 from derive.expr.walk import free_names, nodes
 from derive.model.network import Loop, Network
@@ -72,7 +72,7 @@ def matrix_blocks(subject: Subject, network: Network, passes: Passes) -> tuple[l
         ]
         gradients = [it if isinstance(it, Claim) else None for it in groups[2]]
         shown = [it for group in groups for it in group if isinstance(it, Claim)]
-        if not any(isinstance(node, Whole) for claim in shown for side in claim.sides for node in nodes(side)):
+        if not any(isinstance(node, Whole) for claim in filter(None, gradients) for node in nodes(claim.left)):
             scalar = len(shown) == sum(map(len, groups))
             return [Heading(say("matrix.heading")), Paragraph(say("matrix.scalars" if scalar else "matrix.none"))] * (
                 any(it.axes for it in network.quantities.values())
@@ -99,8 +99,12 @@ def shape_table(title: Message, lines: Iterable[Claim | NoMatrixForm]) -> Table:
 
 
 def _shape(expr: Expr) -> Message:
-    rows, columns = (Count(extent.length) if extent else ONE for extent in shape(expr))
+    rows, columns = (_length(extent.length) if extent else ONE for extent in shape(expr))
     return say("matrix.scalar") if shape(expr) == (None, None) else say("matrix.size", rows=rows, columns=columns)
+
+
+def _length(length: Index) -> Text:
+    return say("matrix.compound", length=Count(length)) if len(length.in_reading_order()) > 1 else Count(length)
 
 
 def _conventions(claims: Sequence[Claim], *, skip: bool) -> Iterator[Message]:

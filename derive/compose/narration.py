@@ -15,7 +15,7 @@ from derive.compose.subject import Subject
 from derive.document.blocks import Step
 from derive.document.claims import Claim, Listing, Message, Text, say
 from derive.expr.index import Index
-from derive.expr.tree import Count, Expr, Local, Total, When
+from derive.expr.tree import Count, Expr, Local, Ref, Total, When
 from derive.expr.walk import substitute_ref
 
 
@@ -26,6 +26,8 @@ class Narration:
         self.subject, self.signals = subject, signals
         self.steps: list[Step] = []
         self._told: set[str] = set()
+        self._last_reason: list[str] = []
+        self._last_signal: Ref | None = None
 
     def step(self, reason: Text, *claims: Claim) -> Step:
         self.steps.append(Step(len(self.steps) + 1, reason, claims))
@@ -117,14 +119,15 @@ class Narration:
             Local(substitute_ref(link.user, {index: value}), link.used), total(gathered(on)), scope=link.scope
         )
         other = self.subject.claim(Local(link.user, link.used), total(gathered(plain)), scope=link.scope)
-        other = replace(other, provided=(*other.provided, When((Count(Index.of(index)), Count(value)), ("!=",))))
-        reason = say("steps.cases", user=link.user, used=link.used, index=Count(Index.of(index)), value=Count(value))
-        self.step(reason, same, other)
+        equal, unequal = (When((Count(Index.of(index)), Count(value)), (relation,)) for relation in ("==", "!="))
+        reason = say("steps.cases", user=link.user, used=link.used, same=equal, other=unequal)
+        rule = self._new_rules([link]) if self.signals else ()
+        self.step((*rule, reason), same, replace(other, provided=(*other.provided, unequal)))
 
     def how_it_reaches(self, gradient: Gradient, key: str) -> tuple[Message, ...]:
         """Through which entries a gradient arrives, and why any sum is there."""
         objective = self.subject.network.objective
-        links = list(self._links_told_with(gradient))
+        links = list(self.links_told_with(gradient))
         users = tuple(link.user for link in gradient.links if link.user != objective)
         shape = (
             "direct"
@@ -138,36 +141,40 @@ class Narration:
         sentences = [say(f"steps.{key}.{shape}", entry=gradient.entry, objective=objective, users=Listing(users))]
         return (*sentences, *why_sums_stay(self.subject, links))
 
-    def _links_told_with(self, gradient: Gradient) -> Iterator[Link]:
+    def links_told_with(self, gradient: Gradient) -> Iterator[Link]:
         for link, above in zip(gradient.links, gradient.upstream, strict=True):
             yield link
             if isinstance(above, Gradient) and not _stands_apart(above):
-                yield from self._links_told_with(above)
+                yield from self.links_told_with(above)
 
     def signal(self, signal: Signal) -> Claim:
         """The steps to one error signal. Gives its formula."""
         assert self.signals is not None
         subject, gradient, definition = self.subject, signal.gradient, signal.definition
-        reason: tuple[Message, ...] = self.how_it_reaches(gradient, "signal")
+        self._upstream(gradient)
+        reason = self.how_it_reaches(gradient, "signal")
         if signal.end:
             reason = (say("steps.end_of_recurrence", entry=gradient.entry), *reason)
         if subject.detail != "brief":
-            reason += self._slopes(gradient)
+            reason += self._new_rules(reversed(list(self.links_told_with(gradient))))
+        if subject.network.stack and [it.key for it in reason] == self._last_reason and self._last_signal:
+            reason = (say("steps.likewise", users=self._last_signal, entry=definition.left),)
+        else:
+            self._last_reason = [it.key for it in reason if it.key.startswith("steps.")]
+        self._last_signal = definition.left
         sides: list[Expr] = [definition.left, signal.meaning]
         if any(rewrite.rule != "gather" for rewrite in gradient.rewrites):
             self.gradient(gradient, reason)
             reason = (say("steps.name_it", entry=gradient.entry),)
-        else:
-            self._upstream(gradient)
-            if subject.detail != "brief" and not self._is_direct(gradient):
-                sides.append(total(self.signals.scaled(self._in_symbols(gradient))))
+        elif subject.detail != "brief" and not self._is_direct(gradient):
+            sides.append(total(self.signals.scaled(self._in_symbols(gradient))))
         self.step(reason, self._line(gradient, *sides, definition.body))
         return self._line(gradient, definition.left, definition.body)
 
-    def _slopes(self, gradient: Gradient) -> tuple[Message, ...]:
+    def _new_rules(self, links: Iterable[Link]) -> tuple[Message, ...]:
         """The rules of differentiation that a step needs, each the first time only."""
         found = []
-        for link in reversed(list(self._links_told_with(gradient))):
+        for link in links:
             own = uses(
                 self.subject.network, link.definition, link.used.name, link.definition in self.subject.chain.primed
             )

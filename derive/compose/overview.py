@@ -7,13 +7,11 @@ from derive.compose.subject import Subject
 from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
 from derive.document.claims import Claim, Listing, Message, Text, equal, say
 from derive.expr.index import Index, Range
-from derive.expr.tree import ARGUMENT, Call, Count, Expr, When, number
+from derive.expr.tree import ARGUMENT, SIGNS, Call, Count, Expr, When, number
 from derive.expr.walk import nodes
 from derive.model.network import Definition, Network, Quantity
 
 LISTED = 4  # of a longer row of like symbols, the legend shows the first two and the last
-
-_SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
 
 
 def overview(subject: Subject) -> list[Block]:
@@ -40,7 +38,7 @@ def equation(subject: Subject, definition: Definition) -> Claim:
 
 
 def condition(when: When, ranges: Sequence[Range] = ()) -> Claim:
-    return Claim(when.operands, tuple(_SIGNS.get(relation, relation) for relation in when.relations), tuple(ranges))
+    return Claim(when.operands, tuple(SIGNS.get(relation, relation) for relation in when.relations), tuple(ranges))
 
 
 def amount(network: Network, size: Index) -> Text:
@@ -119,20 +117,22 @@ _LEGEND_ORDER = (
 
 
 def _index_rows(network: Network) -> Iterator[tuple[Text, Text]]:
-    """Which values each index takes; letters with the same range share a row."""
+    """Which values each index takes."""
     ranges = {over: None for name in network.quantities for over in network.general(name)[1]}
     ranges |= {
         over: None for it in network.definitions for over in it.ranges if it.spans == network.quantities[it.name].axes
     }
     first = {over.index: over.span for over in reversed(ranges)}
-    by_span: dict[tuple[Index, Index], list[Text]] = {}
-    for over in (over for over in ranges if first[over.index] == over.span):
+    sentences = []
+    letters: list[Text] = []
+    for over in sorted(
+        (over for over in ranges if first[over.index] == over.span), key=lambda it: (len(it.index), it.index)
+    ):
         shown = over.span.substitute(network.printed_sizes)
-        by_span.setdefault((shown.low, shown.high), []).append(Count(Index.of(over.index)))
-    for (low, high), letters in by_span.items():
-        ends: dict[str, Text] = {"low": Count(low), "high": Count(high)}
-        known = network.sizes.get(high.bare or "")
-        sentence = say(
-            "overview.runs_known" if known else "overview.runs", count=len(letters), size=number(known or 0), **ends
-        )
-        yield _some(letters), sentence
+        known = network.sizes.get(shown.high.bare or "")
+        high = When((Count(shown.high), number(known)), ("==",)) if known else Count(shown.high)
+        letters.append(Count(Index.of(over.index)))
+        sentences.append(say("overview.runs", index=letters[-1], low=Count(shown.low), high=high))
+    if letters:
+        few = _some if network.stack and len(letters) > 2 * LISTED else lambda items: Listing(tuple(items))
+        yield few(letters), say("overview.indices", count=len(letters), ranges=few(sentences))

@@ -26,8 +26,8 @@ def rules(subject: Subject, entry: Ref, uses: Iterable[Use]) -> list[Message]:
     uses = tuple(uses)
     found: dict[str, Message] = {}
     for use in uses:
-        for operation, operand in zip(use.route, (*use.route[1:], None), strict=True):
-            for sentence in _rule(subject, entry, use, operation, operand, uses):
+        for operation in use.route:
+            for sentence in _rule(subject, entry, use, operation, uses):
                 function = operation.function if isinstance(operation, Call) else ""
                 found.setdefault(sentence.key + function, sentence)
     if any(key.startswith("reasons.softmax") for key in found):
@@ -35,9 +35,7 @@ def rules(subject: Subject, entry: Ref, uses: Iterable[Use]) -> list[Message]:
     return list(found.values())
 
 
-def _rule(
-    subject: Subject, entry: Ref, use: Use, operation: Expr, operand: Expr | None, uses: tuple[Use, ...]
-) -> Iterator[Message]:
+def _rule(subject: Subject, entry: Ref, use: Use, operation: Expr, uses: tuple[Use, ...]) -> Iterator[Message]:
     def reads(part: Expr) -> bool:
         return any(read.name == other.entry.name for other in uses for read in references(part))
 
@@ -114,19 +112,19 @@ def reason_for(subject: Subject, step: Expansion, target: Ref) -> tuple[Message,
         key = "plain_direct" if not indirect else "plain"
         key = "bias" if subject.kind(target.name) == "bias" and not indirect else key
         sentences.append(say(f"reasons.{key}", entry=step.entry, source=sources[0], target=target))
-    elif not subject.role(step.entry.name) and step.entry != subject.network.objective:
+    elif not subject.role(step.entry.name) and not sentences[0].key.startswith(("reasons.softmax", "reasons.several")):
         sentences.insert(0, say("reasons.equation", entry=step.entry))
     return tuple(sentences)
 
 
 def _survivors(subject: Subject, step: Expansion, target: Ref) -> Iterator[Message]:
-    by_entry: dict[Ref, list[Message]] = {}
+    by_entry: dict[Ref, list[When]] = {}
     for (index, value), only in step.survivors:
-        by_entry.setdefault(only, []).append(say("reasons.term", index=Count(Index.of(index)), value=Count(value)))
+        by_entry.setdefault(only, []).append(When((Count(Index.of(index)), Count(value)), ("==",)))
     for only, terms in by_entry.items():
         kind = subject.kind(only.name)
         key = "only_target" if only.name == target.name else "only_neuron" if kind in ("out", "net") else "only_entry"
-        indices = Listing(tuple(term.facts["index"] for term in terms))
+        indices = Listing(tuple(term.operands[0] for term in terms))
         yield say(
             f"reasons.{key}", count=len(terms), index=indices, terms=Listing(tuple(terms)), target=target, entry=only
         )

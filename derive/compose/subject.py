@@ -9,6 +9,7 @@ from derive.calculus.chain import Chain
 from derive.calculus.letters import lettered
 from derive.calculus.links import Link
 from derive.calculus.signals import Signals
+from derive.calculus.terms import as_term
 from derive.document.blocks import Block, Part
 from derive.document.claims import Claim, equal
 from derive.expr.index import Index, Range, Scope, Span
@@ -35,7 +36,12 @@ class Subject:
     def network(self) -> Network:
         """Without a name for one sample's loss, unless the notation or the question has one."""
         name = self._sample_loss
-        return inline(self.written, name) if name and not (self.per_sample or name in self.asked) else self.written
+        if not name or self.per_sample or name in self.asked:
+            return self.written
+        network = inline(self.written, name)
+        *others, objective = network.definitions
+        constants_first = as_term(objective.body, open_sums=True).expr()
+        return replace(network, definitions=(*others, replace(objective, body=constants_first)))
 
     @cached_property
     def _sample_loss(self) -> str | None:

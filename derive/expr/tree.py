@@ -164,6 +164,8 @@ Expr: TypeAlias = (Num | Ref | Count | Add | Neg | Mul | Div | Pow | Call | Redu
     Whole | Matrix | Ones | Column
 )
 
+SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}  # how the relations of a When print
+
 ZERO = Num(Fraction(0))
 ONE = Num(Fraction(1))
 

@@ -45,8 +45,8 @@ def shape(expr: Expr) -> Shape:
         case Matrix("transpose", (operand,)):
             return shape(operand)[::-1]
         case Matrix("diag", (operand,)) if None in shape(operand):
-            extent = shape(operand)[0] or shape(operand)[1]
-            return extent, extent
+            length = shape(operand)[0] or shape(operand)[1]
+            return length, length
         case Matrix("product", factors):
             shapes = list(map(shape, factors))
             if any(left[1] != right[0] for left, right in pairwise(shapes)):

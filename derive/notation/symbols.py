@@ -15,7 +15,7 @@ from derive.notation.load import load_notation
 from derive.notation.names import spelt_out, symbol_for, with_axes
 from derive.notation.notation import Notation
 from derive.notation.roles import Roles
-from derive.notation.symbol import Glyph, Mark, Symbol, plain
+from derive.notation.symbol import Axis, Glyph, Mark, Symbol, plain
 from derive.notation.taken import Taken
 
 ACTIVATION = "@activation"  # of any layer, in a general recursion
@@ -162,6 +162,8 @@ class Symbols:
             part = self.roles.parts.get(name)
             mark = Mark(symbol.without_axes())
             marked = self._indexed(delta.above(mark), quantity) if quantity.axes else delta.below(mark)
+            if quantity.axes and name not in self.roles.parts:  # with its subscripts set as the quantity's are
+                marked = delta.above(mark).below(*(it for it in symbol.lower if isinstance(it.content, Axis)))
             if form == "bar":
                 choice = symbol.accented("bar")
             elif part and form == "d":

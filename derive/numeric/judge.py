@@ -114,9 +114,10 @@ class Judge:
                 enough = _Outcome.AGREE in seen or (_Outcome.BOTH_ZERO in seen and number >= len(VARIANTS) + 2)
                 if number >= len(VARIANTS) and enough:
                     break
-                point = self._point(number)
+                # A 0 may only be a gradient too small for the digits.
+                point, precisions = self._point(number), PRECISIONS[2 * (number >= len(VARIANTS)) :]
                 for at in self._places(point, ranges, provided):
-                    if isinstance(outcome := self._compare(left, right, point, at), Counterexample):
+                    if isinstance(outcome := self._compare(left, right, point, at, precisions), Counterexample):
                         return outcome
                     seen.add(outcome)
             if seen <= {_Outcome.NO_VERDICT}:
@@ -130,10 +131,12 @@ class Judge:
             test = self._programs.current().compiler.condition(condition)
             return all(test(at, point.run()) for point in points for at in self._places(point, ranges, ()))
 
-    def _compare(self, left: Expr, right: Expr, point: Point, at: At) -> Counterexample | _Outcome:
+    def _compare(
+        self, left: Expr, right: Expr, point: Point, at: At, precisions: Sequence[int]
+    ) -> Counterexample | _Outcome:
         """Before a difference counts, the precision is raised until both sides stand still."""
         earlier = None
-        for digits in PRECISIONS:
+        for digits in precisions:
             with mp.workdps(digits):
                 try:
                     run = point.run()

@@ -47,7 +47,6 @@ from derive.render.maths.operands import (
 )
 from derive.render.maths.products import AT_FACTOR, AT_GROUP, AT_TERM, between
 
-_RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
 _SHORT_EXPONENT = 4  # nodes
 
 
@@ -58,6 +57,7 @@ class Layout:
     room: float = inf  # in ems, for anything that cannot break
     slashed: bool = False  # everything stays on one level, as in plain text
     colour: bool = False
+    in_prose: bool = False  # a stacked derivative would be too small to read
     fractions: Style | None = None  # their size, where it is not the formula's
 
     def row(self, expr: Expr) -> Row:
@@ -101,7 +101,8 @@ class Layout:
             case Neg(body):
                 return [NEGATIVE, Operand(body, ENTRYWISE if not followed else PRODUCT, False, followed)], PRODUCT
             case Mul(factors):
-                gaps = [between(*pair, self.atoms.symbols, slashed=self.slashed) for pair in pairwise(factors)]
+                slashed = self.slashed or self.in_prose
+                gaps = [between(*pair, self.atoms.symbols, slashed=slashed) for pair in pairwise(factors)]
                 return chained(factors, gaps, place), PRODUCT
             case Div(numerator, denominator):
                 return self._quotient(numerator, denominator, place)
@@ -115,7 +116,7 @@ class Layout:
             case tree.When((first, *rest), relations):
                 parts = [Operand(first)]
                 for relation, side in zip(relations, rest, strict=True):
-                    sign = Sign(_RELATIONS.get(relation, relation), "relation")
+                    sign = Sign(tree.SIGNS.get(relation, relation), "relation")
                     parts += [Break(AT_FACTOR, (sign,), (sign,)), Operand(side)]
                 return fenced(parts, "[]"), ATOM
             case tree.Total(of, by) | tree.Local(of, by):
@@ -230,9 +231,10 @@ class Layout:
         simple = isinstance(of, Ref | Whole) and of.name not in symbols.as_derivative
         above: Parts = [PARTIAL, *[Scripts(upper=(Glyph("+"),))] * marked, Operand(of)] if simple else [PARTIAL]
         below: Parts = [PARTIAL, Operand(by)]
-        parts: Parts = [*above, Glyph("/"), *below] if self.slashed else [self._fraction(above, below, self.fractions)]
+        slashed = self.slashed or self.in_prose
+        parts: Parts = [*above, Glyph("/"), *below] if slashed else [self._fraction(above, below, self.fractions)]
         if simple:
-            return parts, PRODUCT if self.slashed else SCRIPTED
+            return parts, PRODUCT if slashed else SCRIPTED
         needs = PRODUCT if isinstance(of, Reduce) else SCRIPTED
         return [*parts, THIN, Operand(of, needs, False, place.followed)], PRODUCT
 

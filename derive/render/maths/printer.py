@@ -8,7 +8,7 @@ from sys import maxsize
 from typing import Literal, NamedTuple, TypeAlias
 
 from derive.document.claims import Claim, Side
-from derive.expr.tree import Expr, Marked, number
+from derive.expr.tree import SIGNS, Expr, Marked, When, number
 from derive.model.network import Network
 from derive.notation.notation import Notation
 from derive.notation.symbols import Symbols
@@ -44,9 +44,12 @@ class Maths:
     def __init__(self, network: Network, notation: Notation) -> None:
         self._atoms = Atoms(Symbols(network, notation))
 
-    def inline(self, item: Item, dialect: Dialect, *, colour: bool = False) -> str:
-        """One line of running text."""
-        chain = self._chain(item, Layout(self._atoms, Style.TEXT, slashed=dialect == "text", colour=colour))
+    def inline(self, item: Item, dialect: Dialect, *, colour: bool = False, in_prose: bool = False) -> str:
+        """One line. `in_prose` keeps a derivative on one level, and takes a lone condition out of its brackets."""
+        if in_prose and isinstance(item, When):
+            item = Claim(item.operands, tuple(SIGNS.get(relation, relation) for relation in item.relations))
+        layout = Layout(self._atoms, Style.TEXT, slashed=dialect == "text", colour=colour, in_prose=in_prose)
+        chain = self._chain(item, layout)
         return _WRITERS[dialect].write(chain.left + chain.right)
 
     def display(self, claims: Sequence[Claim], dialect: Dialect, *, width: float, colour: bool = False) -> list[str]:
@@ -78,6 +81,10 @@ class Maths:
     def width(self, item: Item) -> float:
         """The ems that `wrapped` needs to keep it on one line. In running text it is no wider."""
         chain = self._chain(item, Layout(self._atoms, Style.TEXT, fractions=Style.DISPLAY))
+        return widths.width(chain.left + chain.right, Style.TEXT)
+
+    def inline_width(self, item: Item) -> float:
+        chain = self._chain(item, Layout(self._atoms, Style.TEXT))
         return widths.width(chain.left + chain.right, Style.TEXT)
 
     def _chain(self, item: Item, layout: Layout) -> Chain:

@@ -1,0 +1,104 @@
+"""The backward pass to one target, which can be run again with mistakes in it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive.calculus.chain import Gradient
+from derive.calculus.letters import lettered
+from derive.calculus.links import Link
+from derive.calculus.paths import reach
+from derive.calculus.simplify import simplify
+from derive.calculus.terms import Term, bracketed, total
+from derive.compose.factors import LONGEST_PRODUCT
+from derive.compose.marking.mistake import Mistake
+from derive.compose.subject import Subject
+from derive.expr.index import Range, Scope
+from derive.expr.tree import Expr
+from derive.expr.walk import free_names
+from derive.model.network import Definition, Target
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What a backward pass with these mistakes arrives at."""
+
+    mistakes: tuple[Mistake, ...]
+    formula: Expr
+    loose: tuple[Range, ...]  # indices whose sum was lost
+    signals: Mapping[Definition, Definition]  # each error signal that came out wrong, by the true one
+
+
+class Backward:
+    """Path by path where paths can be listed, else through error signals, which `network` then defines."""
+
+    def __init__(self, subject: Subject, target: Target) -> None:
+        self.subject, self.target = subject, target
+        scope = Scope(target.ranges, (*subject.network.needs, *target.needs))
+        found = reach(subject.chain, target.entry, scope)
+        short = found.listable and found.longest <= LONGEST_PRODUCT
+        self.signals = None if short else subject.signals(found.definitions)
+        self.network = self.signals.network if self.signals else subject.network
+        self.gradient = (self.signals.chain if self.signals else subject.chain).gradient(target.entry, scope)
+        self._named = self.signals.signals if self.signals else ()
+        self._links_under: dict[int, frozenset[int]] = {}
+
+    @cached_property
+    def stops(self) -> tuple[Gradient, ...]:
+        """Every gradient on the way, from the objective back to the target."""
+        return tuple(stop for root in (*(it.gradient for it in self._named), self.gradient) for stop in _stops(root))
+
+    @cached_property
+    def inline_links(self) -> frozenset[int]:
+        """The identities of the links that stand in the final formula, not in an error signal."""
+        return self._under(self.gradient)
+
+    def attempt(self, mistakes: Sequence[Mistake] = (), *, tidy: bool = False) -> Attempt:
+        """With `tidy` the formulas are simplified for a reader, which takes longer."""
+        edits: dict[int, list[Mistake]] = {}
+        for mistake in sorted(mistakes, key=lambda it: not it.afresh):
+            for link in mistake.links:
+                edits.setdefault(id(link), []).append(mistake)
+        signals = {}
+        for signal in self._named:
+            if self.signals and not self._under(signal.gradient).isdisjoint(edits):
+                body = total(self.signals.scaled(self._terms(signal.gradient, edits, tidy)))
+                body = lettered(self.network, body, signal.gradient.scope.indices) if tidy else body
+                signals[signal.definition] = replace(signal.definition, body=body)
+        formula = total(self._terms(self.gradient, edits, tidy))
+        for mistake in mistakes:
+            formula = mistake.finish(formula) if mistake.finish else formula
+        summed = {over.index: over for mistake in mistakes for link in mistake.links for over in link.sums}
+        free = free_names(formula) - self.gradient.scope.indices if summed else set()
+        loose = tuple(over for index, over in summed.items() if index in free)
+        formula = lettered(self.network, formula, self.gradient.scope.indices | free) if tidy else formula
+        return Attempt(tuple(mistakes), formula, loose, signals)
+
+    def _under(self, gradient: Gradient) -> frozenset[int]:
+        if id(gradient) not in self._links_under:
+            self._links_under[id(gradient)] = frozenset(id(link) for stop in _stops(gradient) for link in stop.links)
+        return self._links_under[id(gradient)]
+
+    def _terms(self, gradient: Gradient, edits: Mapping[int, list[Mistake]], tidy: bool) -> Sequence[Term]:
+        if self._under(gradient).isdisjoint(edits):
+            return gradient.terms
+        terms = []
+        for link, above in zip(gradient.links, gradient.upstream, strict=True):
+            if edited := _edited(link, edits.get(id(link), ())):
+                arriving = bracketed(self._terms(above, edits, tidy)) if isinstance(above, Gradient) else above
+                terms.append(edited.carry(arriving))
+        return simplify(self.subject.network, tuple(terms), gradient.scope)[1] if tidy else terms
+
+
+def _stops(gradient: Gradient) -> Iterator[Gradient]:
+    for above in gradient.upstream:
+        if isinstance(above, Gradient):
+            yield from _stops(above)
+    yield gradient
+
+
+def _edited(link: Link, mistakes: Sequence[Mistake]) -> Link | None:
+    edited: Link | None = link
+    for mistake in mistakes:
+        edited = edited and mistake.edit(edited)
+    return edited

@@ -1,0 +1,272 @@
+"""The catalogue of mistakes. None knows a network: each finds its places in the true derivation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations
+
+from derive.calculus.chain import Gradient
+from derive.calculus.collapse import pruned, same
+from derive.calculus.gather import gathered, merged
+from derive.calculus.links import Link
+from derive.calculus.terms import Term, as_term, bracketed, total
+from derive.compose.marking.activations import Activations
+from derive.compose.marking.backward import Backward
+from derive.compose.marking.mistake import Edit, Mistake, why
+from derive.document.claims import Listing
+from derive.expr.index import Index
+from derive.expr.tree import RATE, Call, Count, Expr, Mul, Pow, Ref, Total, When, number, subtract
+from derive.expr.walk import nodes, references, rewrite, substitute
+from derive.model.network import Definition, Network
+
+MAX_SITES = 40  # of a deeper network, those at the two ends
+NEIGHBOURS = 4  # entries to either side that may be taken for the right input
+
+Site = tuple[Link, ...]  # the links from one quantity into one equation, on whichever path
+
+
+def catalogue(backward: Backward) -> list[Mistake]:
+    """Every single mistake that this derivation has room for. Some may leave the result as it is."""
+    network = backward.subject.network
+    links = [link for stop in backward.stops for link in stop.links]
+    grouped: dict[tuple[Definition, str], Site] = {}
+    for link in links:
+        key = link.definition, link.used.name
+        grouped[key] = (*grouped.get(key, ()), link)
+    sites = list(grouped.values())
+    sites = sites if len(sites) <= MAX_SITES else sites[: MAX_SITES // 2] + sites[-MAX_SITES // 2 :]
+    activations = Activations(network)
+    found = [Mistake("sign", why("sign"), finish=_times(Term(Fraction(-1))))]
+    for site in sites:
+        found += _constants(site)
+        found += activations.mistakes(site)
+        found += _sums(backward, site)
+        found += _transposes(site)
+    found += activations.everywhere(links)
+    found += _paths(backward, sites)
+    found += _wrong_inputs(backward)
+    found += _swapped_target(backward)
+    found += _early_updates(backward, sites)
+    for site in sites:
+        found += _lost_factors(site)
+    found.append(Mistake("two_lost", why("halved"), finish=_times(Term(Fraction(1, 2)))))
+    found.append(Mistake("half_lost", why("doubled"), finish=_times(Term(Fraction(2)))))
+    found.append(Mistake("rate", why("rate", rate=RATE), finish=_times(as_term(RATE))))
+    return found
+
+
+def _times(scale: Term) -> Callable[[Expr], Expr]:
+    return lambda formula: (scale * as_term(formula)).expr()
+
+
+def _slope(change: Callable[[Link], Term]) -> Edit:
+    return lambda link: replace(link, slope=change(link))
+
+
+def _scaled(scale: Term) -> Edit:
+    return _slope(lambda link: merged(link.slope * scale))
+
+
+def _entries(change: Callable[[Ref], Expr]) -> Edit:
+    def changed(node: Expr) -> Expr:
+        return change(node) if isinstance(node, Ref) else node
+
+    return _slope(lambda link: as_term(rewrite(link.slope.expr(), changed), open_sums=True))
+
+
+def _constants(site: Site) -> Iterator[Mistake]:
+    link = site[0]
+    if any(isinstance(node, Pow) and node.exponent == number(2) for node in nodes(link.definition.body)):
+        kind, scale = ("half_lost", 2) if link.slope.coefficient.numerator % 2 else ("two_lost", Fraction(1, 2))
+        yield Mistake(kind, why(kind, user=link.user), site, _scaled(Term(Fraction(scale))))
+    if link.slope.coefficient < 0:
+        yield Mistake("sign", why("minus_lost", user=link.user, used=link.used), site, _scaled(Term(Fraction(-1))))
+    for base, power in link.slope.factors:
+        if isinstance(base, Count) and power == -1:
+            yield Mistake("sum_for_mean", why("sum_for_mean", user=link.user, size=base), site, _scaled(as_term(base)))
+
+
+def _sums(backward: Backward, site: Site) -> Iterator[Mistake]:
+    link = site[0]
+    if link.sums and len(link.parts) > 1 and len(link.user.subscripts) == len(link.used.subscripts):
+        softmax = any(isinstance(node, Call) and node.function == "exp" for node in nodes(link.definition.body))
+        kind = "softmax_diagonal" if softmax else "diagonal"
+        yield Mistake(kind, why("diagonal", user=link.user, used=link.used), site, _slope(_diagonal))
+    for place, over in enumerate(link.sums):
+        alike = tuple(it for it in site if len(it.sums) == len(link.sums))
+        facts = {"index": Count(Index.of(over.index)), "user": link.user, "used": link.used}
+        if all(id(it) in backward.inline_links for it in alike):
+            yield Mistake("sum_lost", why("sum_lost", **facts), alike, _without_sum(place))
+        first = why("first_term", first=Count(over.span.low), **facts)
+        yield Mistake("sum_lost", first, alike, _first_term(place))
+        if over.span.length.bare and _may_be_samples(backward, link, over.span.length):
+            size = Count(over.span.length)
+            yield Mistake("mean_for_sum", why("mean_for_sum", size=size, **facts), alike, _scaled(as_term(size) ** -1))
+
+
+def _may_be_samples(backward: Backward, link: Link, size: Index) -> bool:
+    stack = backward.network.stack
+    return size.bare == stack.samples if stack else link.used.name == backward.target.entry.name
+
+
+def _diagonal(link: Link) -> Term:
+    summed = {over.index for over in link.sums}
+    pairs = zip(link.user.subscripts, link.used.subscripts, strict=True)
+    own = {index.bare: used for index, used in pairs if index.bare and index.bare in summed}
+    slope = bracketed(gathered([pruned(part.substitute(own), link.scope) for part in link.parts]))
+    for index, used in own.items():
+        slope *= same(Index.of(index), used)
+    return slope
+
+
+def _without_sum(place: int) -> Edit:
+    return lambda link: replace(link, sums=link.sums[:place] + link.sums[place + 1 :])
+
+
+def _first_term(place: int) -> Edit:
+    def only_first(link: Link) -> Term:
+        kept = (same(Index.of(over.index), over.span.low) for over in link.sums[place : place + 1])
+        return link.slope * next(kept, Term())
+
+    return _slope(only_first)
+
+
+def _transposes(site: Site) -> Iterator[Mistake]:
+    for entry in dict.fromkeys(references(site[0].slope.expr())):
+        if len(set(entry.subscripts)) == len(entry.subscripts) == 2 and entry != site[0].user:
+            told = why("transposed", right=entry, wrong=_transposed(entry.name)(entry))
+            yield Mistake("swapped", told, site, _entries(_transposed(entry.name)))
+
+
+def _transposed(name: str) -> Callable[[Ref], Ref]:
+    return lambda entry: Ref(name, entry.subscripts[::-1]) if entry.name == name else entry
+
+
+def _paths(backward: Backward, sites: Sequence[Site]) -> Iterator[Mistake]:
+    forks = [stop for stop in backward.stops if len(stop.links) > 1]
+    forking = {id(link) for stop in forks for link in stop.links}
+    for site in sites:
+        link = site[0]
+        if any(id(it) in forking for it in site):
+            yield Mistake("path", why("link_left_out", used=link.used, user=link.user), site, _left_out)
+        for place in range(len(link.parts) if len(link.parts) > 1 else 0):
+            yield Mistake("path", why("use_left_out", used=link.used, user=link.user), site, _without_use(place))
+    for stop in forks[:MAX_SITES]:
+        for kept in stop.links if len(stop.links) > 2 else ():
+            others = tuple(link for link in stop.links if link is not kept)
+            users = Listing(tuple(link.user for link in others))
+            yield Mistake(
+                "path", why("one_link_kept", used=stop.entry, user=kept.user, others=users), others, _left_out
+            )
+    if len(forks) > 1 and not backward.signals:
+        for path in _whole_paths(backward.gradient):
+            stops = Listing(tuple(link.user for link in path))
+            yield Mistake("path", why("path_left_out", stops=stops), path[-1:], _left_out)
+
+
+def _whole_paths(gradient: Gradient) -> Iterator[Site]:
+    if not gradient.links:
+        yield ()
+    for link, above in zip(gradient.links, gradient.upstream, strict=True):
+        if isinstance(above, Gradient):
+            yield from ((link, *rest) for rest in _whole_paths(above))
+
+
+def _left_out(link: Link) -> None:
+    return None
+
+
+def _without_use(place: int) -> Edit:
+    return _slope(lambda link: bracketed(link.parts[:place] + link.parts[place + 1 :]))
+
+
+def _wrong_inputs(backward: Backward) -> Iterator[Mistake]:
+    for link in backward.gradient.links:
+        for right in (base for base, _ in link.slope.factors if isinstance(base, Ref) and base != link.user):
+            for wrong in dict.fromkeys(_lookalikes(backward, link, right)):
+                if wrong != right:
+                    told = why("wrong_input", right=right, wrong=wrong, target=link.used)
+                    yield Mistake("wrong_input", told, (link,), _entries(_instead(right, wrong)))
+
+
+def _instead(right: Ref, wrong: Ref) -> Callable[[Ref], Ref]:
+    return lambda entry: wrong if entry == right else entry
+
+
+def _lookalikes(backward: Backward, link: Link, right: Ref) -> Iterator[Ref]:
+    """Another entry of the input, the weight itself, and what stands at either end of the weight."""
+    network = backward.subject.network
+    for place, own in enumerate(right.subscripts):
+        near = range(-NEIGHBOURS, NEIGHBOURS + 1) if not own.terms else ()
+        others = [own + step for step in near if own.constant + step > 0]
+        others += [*link.used.subscripts] * (own in link.used.subscripts)
+        others += [Index.of(name) for name in own.names if len(own.names) == 1]  # h[t] for h[t-1]
+        for other in others:
+            yield Ref(right.name, (*right.subscripts[:place], other, *right.subscripts[place + 1 :]))
+    yield link.used
+    yield link.user
+    yield from (Ref(name, link.user.subscripts) for name in _next_to(network, link.user.name))
+    yield from (Ref(name, right.subscripts) for name in _next_to(network, right.name))
+    for name, quantity in network.quantities.items():
+        if quantity.role and quantity.role.kind == "input" and len(quantity.axes) == len(right.subscripts):
+            yield Ref(name, right.subscripts)
+
+
+def _next_to(network: Network, name: str) -> Iterator[str]:
+    """A net input for its activation, and the reverse."""
+    for definition in network.definitions:
+        match definition.body:
+            case Call(_, (Ref(inner, subscripts),)) if subscripts == definition.left.subscripts:
+                yield from [inner] * (definition.name == name) + [definition.name] * (inner == name)
+
+
+def _swapped_target(backward: Backward) -> Iterator[Mistake]:
+    entry = backward.target.entry
+    for first, second in combinations(entry.subscripts, 2):
+        swap = {first: second, second: first}
+        other = Ref(entry.name, tuple(swap.get(it, it) for it in entry.subscripts))
+        if other != entry:
+            yield Mistake("swapped", why("swapped", right=entry, wrong=other), finish=_gradient_of(backward, other))
+
+
+def _gradient_of(backward: Backward, other: Ref) -> Callable[[Expr], Expr]:
+    letters = {own.bare: new for own, new in zip(backward.target.entry.subscripts, other.subscripts, strict=True)}
+    if letters.keys() <= backward.gradient.scope.indices:
+        return lambda formula: substitute(formula, {name: new for name, new in letters.items() if name})
+    if backward.signals:
+        return lambda _: Total(backward.network.objective, other)
+    general, ranges = backward.network.general(other.name)
+    values = {own.bare: new for own, new in zip(general.subscripts, other.subscripts, strict=True) if own.bare}
+    scope = backward.network.scope.within(ranges)
+    if len(values) < len(other.subscripts):
+        return lambda _: Total(backward.network.objective, other)
+    formula = substitute(total(backward.subject.chain.gradient(general, scope).terms), values)
+    return lambda _: formula
+
+
+def _early_updates(backward: Backward, sites: Sequence[Site]) -> Iterator[Mistake]:
+    network = backward.network
+    moved = set(network.parameters) - {backward.target.entry.name}
+
+    def updated(entry: Ref) -> Expr:
+        return subtract(entry, Mul((RATE, Total(network.objective, entry)))) if entry.name in moved else entry
+
+    passed = [(link, it) for site in sites for link in site for it in references(link.slope.expr()) if it.name in moved]
+    if passed:
+        told = why("early_update", weight=passed[0][1])
+        yield Mistake("early_update", told, tuple({id(it): it for it, _ in passed}.values()), _entries(updated))
+
+
+def _lost_factors(site: Site) -> Iterator[Mistake]:
+    link = site[0]
+    if link.slope != Term():
+        told = why("factor_lost", factor=link.slope.expr(), used=link.used, user=link.user)
+        yield Mistake("factor_lost", told, site, _slope(lambda _: Term()))
+    for place, factor in enumerate(link.slope.factors):
+        if link.slope != Term(factors=(factor,)) and not isinstance(factor[0], Count | When):
+            told = why("factor_lost", factor=Term(factors=(factor,)).expr(), used=link.used, user=link.user)
+            yield Mistake("factor_lost", told, site, _without_factor(place))
+
+
+def _without_factor(place: int) -> Edit:
+    return _slope(lambda it: replace(it.slope, factors=it.slope.factors[:place] + it.slope.factors[place + 1 :]))

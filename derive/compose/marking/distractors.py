@@ -1,0 +1,61 @@
+"""Wrong formulas for a gradient, each with the mistake that leads to it."""
+
+from dataclasses import dataclass, replace
+
+from mpmath import mp
+
+from derive.compose.marking.backward import Backward
+from derive.compose.marking.catalogue import catalogue
+from derive.compose.marking.mistake import Mistake
+from derive.compose.marking.probe import alike, drawn_spots, is_number, values
+from derive.compose.subject import Subject
+from derive.document.claims import Claim
+from derive.expr.tree import RATE, ZERO, Expr, Total
+from derive.expr.walk import references
+from derive.model.network import Definition, Network, Target
+from derive.numeric.points import DIGITS
+from derive.numeric.sizes import small_sizes
+
+
+@dataclass(frozen=True)
+class Distractor:
+    """`claim` is gradient ≠ formula. Its ranges end with any index whose sum was lost.
+
+    `network` defines the error signals that the formula reads. `where` has those that the mistake changed.
+    """
+
+    mistake: Mistake
+    claim: Claim
+    network: Network
+    where: tuple[Definition, ...]
+
+    @property
+    def formula(self) -> Expr:
+        return self.claim.right
+
+
+def distractors(subject: Subject, target: Target) -> list[Distractor]:
+    """No two are equal, none is right or 0, and each has a value at every size. The commonest mistakes come first."""
+    backward = Backward(subject, target)
+    network = backward.network
+    gradient = Total(network.objective, target.entry)
+    shapes = [small_sizes(network, (*network.needs, *target.needs), variant) for variant in (0, 1, 2)]
+    found: list[Distractor] = []
+    with mp.workdps(DIGITS):
+        spots = drawn_spots(network, shapes, target.ranges, [target.entry])
+        # The far corner shows a formula that runs off the end of an axis.
+        spots += [(run, run.sizes.assignments(target.ranges)[-1]) for run in dict.fromkeys(run for run, _ in spots)]
+        seen = [list(values(formula, spots)) for formula in (backward.attempt().formula, ZERO)]
+        for mistake in catalogue(backward):
+            attempt = backward.attempt([mistake], tidy=True)
+            if any(RATE in references(it.body) for it in attempt.signals.values()):
+                continue  # no network's equation can hold the learning rate
+            places = [(run, at | {it.index: it.span.high.value(at) for it in attempt.loose}) for run, at in spots]
+            own = list(values(attempt.formula, places, attempt.signals))
+            if all(map(is_number, own)) and not any(all(map(alike, own, other)) for other in seen):
+                seen.append(own)
+                claim = Claim((gradient, attempt.formula), ("≠",), (*target.ranges, *attempt.loose))
+                definitions = tuple(attempt.signals.get(it, it) for it in network.definitions)
+                mistaken = replace(network, definitions=definitions) if attempt.signals else network
+                found.append(Distractor(mistake, claim, mistaken, tuple(attempt.signals.values())))
+    return found

@@ -1,0 +1,40 @@
+"""A mistake is a change to the true derivation: to some of its links, or to the finished formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from derive.document.claims import Message, Text, say
+from derive.expr.tree import Expr
+
+if TYPE_CHECKING:
+    from derive.calculus.links import Link
+
+Edit: TypeAlias = Callable[["Link"], "Link | None"]  # None leaves the link out
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    """`edit` changes each of `links`, and then `finish` the whole formula."""
+
+    kind: str
+    why: Message
+    links: tuple[Link, ...] = ()
+    edit: Edit = lambda link: link
+    finish: Callable[[Expr], Expr] | None = None
+    afresh: bool = False  # the edit derives the slope anew, and so would undo an earlier one
+
+    @property
+    def name(self) -> Message:
+        return say(f"check.name.{self.kind}")
+
+    @property
+    def told(self) -> Message:
+        """Its name and its explanation."""
+        return say("check.mistake", name=self.name, why=self.why)
+
+
+def why(key: str, **facts: Text) -> Message:
+    return say(f"check.why.{key}", **facts)

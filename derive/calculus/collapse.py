@@ -73,6 +73,8 @@ def pruned(term: Term, scope: Scope) -> Term:
             if not needed or _implied_by_argmax(base, term):
                 continue
             base = When(base.operands[needed[0] : needed[-1] + 2], base.relations[needed[0] : needed[-1] + 1])
+            if base.relations == ("==",) and not free_names(base.operands[0]):
+                base = When(base.operands[::-1], base.relations)
         if not (isinstance(base, When) and (base, power) in kept):
             kept.append((base, power))
     shields = (

@@ -11,12 +11,13 @@ from derive.calculus.links import Link
 from derive.calculus.terms import Term, as_term, as_terms, bracketed, total
 from derive.expr.guards import inequalities
 from derive.expr.index import Index, Range, Scope, Span
-from derive.expr.tree import Add, Expr, Reduce, Ref, Total
+from derive.expr.tree import Add, Div, Expr, Reduce, Ref, Total
 from derive.expr.walk import nodes, references, substitute, substitute_ref
 from derive.model.network import Definition, Network, Role
 from derive.model.order import graph
 
 NEAR = 6  # equations
+SPELT_OUT = 5  # entries
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,24 @@ class Signals:
                             False,
                         )
                         return
-        yield piece.left, piece.ranges, False
+        for entry, ranges in self.entries_apart(piece.left, piece.ranges):
+            yield entry, ranges, False
+
+    def entries_apart(self, entry: Ref, ranges: tuple[Range, ...]) -> list[tuple[Ref, tuple[Range, ...]]]:
+        """The entries one by one along each short axis that the equations spell out, as in w[1] x[1] + w[2] x[2]."""
+        reads = [it for own in graph(self._base).readers[entry.name].values() for it, _ in own]
+        found = [(entry, ranges)]
+        for over in ranges:
+            axis = entry.subscripts.index(Index.of(over.index))
+            if reads and not any(it.subscripts[axis].terms for it in reads):
+                places = sorted({it.subscripts[axis].constant for it in reads})
+                if len(places) <= SPELT_OUT and self._base.scope.proves(Index.of(len(places)) - over.span.length):
+                    found = [
+                        (substitute_ref(own, {over.index: Index.of(place)}), tuple(it for it in rest if it != over))
+                        for own, rest in found
+                        for place in places
+                    ]
+        return found
 
     def from_the_meeting_point(self, gradient: Gradient, definitions: Sequence[Definition]) -> Gradient | None:
         """The gradient with no error signal but that of the nearest quantity through which all its paths run.
@@ -206,6 +224,10 @@ def _worth_a_name(network: Network, definitions: Sequence[Definition]) -> dict[D
                 passed_over.add(piece)
         if list(connections.users[piece]) == [objective]:
             slope = total(plain.gradient(piece.left, network.scope.within(piece.ranges)).terms)
-            if all(network.quantities[entry.name].given for entry in references(slope)):
+            # Under a logarithm a sigmoid's slope cancels, but only if no name stands between them.
+            cancels = getattr(piece.body, "function", "") == "sigmoid" and any(
+                isinstance(it, Div) for it in nodes(slope)
+            )
+            if cancels or all(network.quantities[entry.name].given for entry in references(slope)):
                 passed_over.add(piece)
     return dict.fromkeys(it for it in definitions if it not in passed_over and it is not objective)

@@ -24,6 +24,7 @@ from derive.expr.tree import RATE, ZERO, Expr, Reduce, Ref, Total, add
 from derive.expr.walk import map_children, references, substitute
 from derive.model.network import Network
 from derive.model.order import graph
+from derive.model.reshape import with_net_inputs
 
 LONGEST_COLLAPSED = 32  # symbols; a longer gradient keeps its error signals
 WRITTEN_OUT = 4  # terms of a sum, and entries of an error signal
@@ -37,9 +38,11 @@ class BackwardPass:
     recursion: tuple[Claim, ...]  # the formula of each error signal
     gradients: Mapping[str, Claim]  # through the error signals
     final: Mapping[str, Claim]  # without them, where that is how a lecturer would end
+    spelt: Mapping[str, tuple[Claim, ...]]  # entry by entry, where the equations are
 
 
 def backprop(subject: Subject, language: str) -> Document:
+    subject = replace(subject, written=with_net_inputs(subject.written))
     backward = backward_pass(subject)
     matrix, forms = matrix_section(subject, backward)
     blocks = [*overview(subject), *signal_blocks(subject, backward), *gradient_blocks(subject, backward), *matrix]
@@ -58,18 +61,24 @@ def backward_pass(subject: Subject) -> BackwardPass:
     story = Narration(subject, signals)
     recursion = tuple(story.signal(signal) for signal in signals.signals)
     signal_steps = tuple(story.steps)
-    gradients, final = {}, {}
+    gradients, final, spelt = {}, {}, {}
     told: set[object] = set()
     for name in names:
         entry, ranges = network.general(name)
         gradient = signals.chain.gradient(entry, network.scope.within(ranges))
-        if gradient.links:
+        if len(entries := signals.entries_apart(entry, ranges)) > 1:
+            own = (signals.chain.gradient(it, network.scope.within(rest)) for it, rest in entries)
+            spelt[name] = tuple(story.gradient(it, _reason(story, it, told)) for it in own if it.links)
+            gradients[name] = subject.claim(story.derivative(gradient), total(gradient.terms), scope=gradient.scope)
+        elif gradient.links:
             gradients[name] = story.gradient(gradient, _reason(story, gradient, told))
         else:
             gradients[name] = subject.claim(story.derivative(gradient), ZERO, scope=gradient.scope)
             story.step(say("steps.independent", objective=network.objective, target=entry), gradients[name])
         final[name] = _collapsed(story, signals, gradient) or gradients[name]
-    return BackwardPass(signals, signal_steps, tuple(story.steps[len(signal_steps) :]), recursion, gradients, final)
+    return BackwardPass(
+        signals, signal_steps, tuple(story.steps[len(signal_steps) :]), recursion, gradients, final, spelt
+    )
 
 
 def _reason(story: Narration, gradient: Gradient, told: set[object]) -> Text:
@@ -179,11 +188,19 @@ def gradient_blocks(subject: Subject, backward: BackwardPass) -> Iterator[Block]
         yield Paragraph(say("backprop.gradients.layers" if subject.network.stack else "backprop.gradients.equations"))
     yield from backward.gradient_steps
     yield Heading(say("steps.result"))
-    yield Result((*backward.recursion, *backward.final.values()))
-    formulas = [claim.right for claim in (*backward.recursion, *backward.final.values())]
+    lines = (
+        *backward.recursion,
+        *(it for name, claim in backward.final.items() for it in backward.spelt.get(name, [claim])),
+    )
+    yield Result(lines)
+    formulas = [claim.right for claim in lines]
     if remarks := (*shared_factors(backward), *reading_aids(subject, formulas)):
         yield Paragraph(remarks)
-    if moved := [claim for name, claim in backward.gradients.items() if name in subject.network.parameters]:
+    if moved := [
+        (backward.spelt.get(name) or [it])[0]
+        for name, it in backward.gradients.items()
+        if name in subject.network.parameters
+    ]:
         yield Paragraph((say("steps.update", rate=RATE), say("backprop.all_at_once", parameter=update(moved[0]).left)))
         yield Equations((update(moved[0]),))
 

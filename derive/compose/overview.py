@@ -112,7 +112,7 @@ def _legend(subject: Subject) -> Iterator[tuple[Text, Text]]:
 
 _LEGEND_ORDER = (
     *("input", "weight", "bias", "net", "out", "output", "target", "sample_loss", "loss"),
-    *("parameter", "given", "computed", "objective"),
+    *("parameter", "given", "argument", "computed", "objective"),
 )
 
 

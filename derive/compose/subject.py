@@ -15,9 +15,9 @@ from derive.document.claims import Claim, equal
 from derive.expr.index import Index, Range, Scope, Span
 from derive.expr.tree import ONE, Add, Call, Count, Expr, Local, Mul, Reduce, Ref, When
 from derive.expr.walk import free_names, nodes, references, substitute_ref
-from derive.model.build import inline
 from derive.model.network import Definition, Network, Role, RoleKind
 from derive.model.order import graph
+from derive.model.reshape import inline
 from derive.notation.notation import Notation
 
 Detail: TypeAlias = Literal["brief", "normal", "full"]

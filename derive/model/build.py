@@ -8,7 +8,7 @@ from derive.errors import DeriveError, located, unknown
 from derive.expr.index import Index, Range, Span
 from derive.expr.source import source
 from derive.expr.tree import Call, Expr, Ref, Total, When
-from derive.expr.walk import free_names, nodes, references, rewrite
+from derive.expr.walk import free_names, nodes, references
 from derive.model.axes import Axes
 from derive.model.functions import Functions
 from derive.model.network import Definition, Function, Network, Role
@@ -129,18 +129,3 @@ def free_ranges(network: Network, expr: Expr) -> tuple[Range, ...]:
                 found.setdefault(subscript.bare, axis)
     found |= {name: network.indices[name] for name in sorted(free - found.keys()) if name in network.indices}
     return tuple(Range(index, extent) for index, extent in found.items())
-
-
-def inline(network: Network, name: str) -> Network:
-    """The same network with one quantity's formula written wherever the quantity is used."""
-    (piece,) = network.pieces[name]
-
-    def written_out(node: Expr) -> Expr:
-        return piece.at(node) if isinstance(node, Ref) and node.name == name else node
-
-    kept = (it for it in network.definitions if it is not piece)
-    return replace(
-        network,
-        definitions=tuple(replace(it, body=rewrite(it.body, written_out)) for it in kept),
-        quantities={other: quantity for other, quantity in network.quantities.items() if other != name},
-    )

@@ -13,15 +13,17 @@ from derive.expr.walk import fresh, substitute
 
 BUILT_IN = ("linear", "sigmoid", "tanh", "relu", "softplus", "step", "exp", "log", "sqrt", "sin", "cos", "abs")
 
-RoleKind: TypeAlias = Literal["input", "target", "weight", "bias", "net", "out", "sample-loss", "loss", "signal"]
+RoleKind: TypeAlias = Literal[
+    "input", "target", "weight", "bias", "net", "out", "sample-loss", "loss", "signal", "argument"
+]
 
 
 @dataclass(frozen=True)
 class Role:
     """What a quantity is to a reader. It shapes symbols, prose and diagrams, never a gradient.
 
-    `layer` counts weight layers from 1, and may be l + 1 in a formula for any layer. An error signal names
-    the quantity that it belongs to in `of`.
+    `layer` counts weight layers from 1, and may be l + 1 in a formula for any layer. An error signal, or the
+    argument of an activation that the user left unnamed, has the quantity that it belongs to in `of`.
     """
 
     kind: RoleKind

@@ -140,7 +140,15 @@ def resolve(network: Network, *sides: Expr, ranges: Sequence[Range] = ()) -> lis
     """Parsed formulas about a finished network, such as a person's answer, with names and ranges settled."""
     finder = Ranges({}, network.size_names, {})
     finder.axes = {(it.name, at): axis for it in network.quantities.values() for at, axis in enumerate(it.axes)}
-    finder.declared = {**network.indices, **{over.index: over.span for over in ranges}}
+    entries = [entry for side in sides for entry in references(side)]
+
+    def fits(index: str, extent: Span) -> bool:
+        """A letter of the network may be put to another axis, which then gives its range."""
+        axes = [finder.axes[place] for place in _places(index, entries) if place in finder.axes]
+        return not axes or any(axis == extent or {*axis.high.names} & {*extent.high.names} for axis in axes)
+
+    usual = {index: extent for index, extent in network.indices.items() if fits(index, extent)}
+    finder.declared = usual | {over.index: over.span for over in ranges}
     functions = Functions(network.functions.values())
     free = [over.index for over in ranges]
     _, closed = finder.close(free, *map(functions.resolve, sides))

@@ -160,7 +160,10 @@ class Symbols:
                 continue
             quantity, symbol = self.network.quantities[name], self.quantities[name]
             part = self.roles.parts.get(name)
-            mark = Mark(symbol.without_axes())
+            # The signal of an unnamed net input is marked with its activation: δ^f, not δ^{a^f}.
+            mark = Mark(
+                self.quantities[quantity.role.of if quantity.role and quantity.role.of else name].without_axes()
+            )
             marked = self._indexed(delta.above(mark), quantity) if quantity.axes else delta.below(mark)
             if quantity.axes and name not in self.roles.parts:  # with its subscripts set as the quantity's are
                 marked = delta.above(mark).below(*(it for it in symbol.lower if isinstance(it.content, Axis)))

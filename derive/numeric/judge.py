@@ -81,6 +81,9 @@ class Judge:
             except Undefined as error:
                 fault = f"{error} in the equation of {error.entry[0]}" if error.entry else str(error)
                 continue
+            except OutOfRange as error:
+                cause = f"an assumption reaches past the end of {error.args[0]}; narrow its range."
+                raise DeriveError(cause, file=network.file) from None
             return point
         raise DeriveError(
             f"at every point that was tried, {fault}, so nothing can be checked. "

@@ -1,0 +1,50 @@
+"""The same network with one name fewer, or with more."""
+
+from dataclasses import replace
+
+from derive.expr.tree import Call, Expr, Reduce, Ref
+from derive.expr.walk import nodes, rewrite
+from derive.model.network import Definition, Network, Quantity, Role
+
+_ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus")
+
+
+def inline(network: Network, name: str) -> Network:
+    """The same network with one quantity's formula written wherever the quantity is used."""
+    (piece,) = network.pieces[name]
+
+    def written_out(node: Expr) -> Expr:
+        return piece.at(node) if isinstance(node, Ref) and node.name == name else node
+
+    kept = (it for it in network.definitions if it is not piece)
+    return replace(
+        network,
+        definitions=tuple(replace(it, body=rewrite(it.body, written_out)) for it in kept),
+        quantities={other: quantity for other, quantity in network.quantities.items() if other != name},
+    )
+
+
+def with_net_inputs(network: Network) -> Network:
+    """h = tanh(W x) as a = W x and h = tanh(a), since it is a net input that has the error signal."""
+    definitions: list[Definition] = []
+    quantities: dict[str, Quantity] = {}
+    stem = next((it for it in ("a", "z", "net") if it not in network.names), "in")
+    for piece in network.definitions[:-1]:
+        quantity, name = network.quantities[piece.name], f"{stem}_{piece.name}"
+        match piece.body:
+            case Call(function, (argument,), 0) if (
+                (function in _ACTIVATIONS or function in network.functions)
+                and piece.spans == quantity.axes
+                and name not in network.names
+                and any(isinstance(node, Reduce) for node in nodes(argument))
+            ):
+                net = Ref(name, piece.left.subscripts)
+                quantities[name] = replace(quantity, name=name, role=Role("argument", of=piece.name))
+                definitions += [replace(piece, left=net, body=argument), replace(piece, body=Call(function, (net,)))]
+            case _:
+                definitions.append(piece)
+    if not quantities:
+        return network
+    return replace(
+        network, definitions=(*definitions, network.definitions[-1]), quantities={**network.quantities, **quantities}
+    )

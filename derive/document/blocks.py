@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from derive.document.claims import Claim, Message, Side, Text
+from derive.document.drawing import Figure
 from derive.document.plot import Plot
 from derive.expr.index import Index
 from derive.expr.tree import Expr
@@ -68,7 +69,7 @@ class PageBreak:
     pass
 
 
-Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak | Plot
+Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak | Plot | Figure
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A verified document in each output format."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from derive.document.blocks import Verified
 from derive.document.claims import say
+from derive.document.drawing import Figure
 from derive.document.plot import Plot
 from derive.errors import DeriveError, unknown
 from derive.render.data import as_json
@@ -77,15 +79,16 @@ def render(verified: Verified, format: str, *, fragment: bool = False, templates
 def as_svg(verified: Verified, catalogue: Catalogue) -> str:
     """The figures alone, one under another."""
     from derive.render.figures.lettering import Lettering
-    from derive.render.figures.pens import scene_of
     from derive.render.figures.scene import Size
+    from derive.render.figures.sheets import sheets
     from derive.render.figures.svg import svg
 
     scenes = []
     for part in verified.document.parts:
         lettering = Lettering(Maths(part.network, part.notation), catalogue)
-        figures = (block for block in part.blocks if isinstance(block, Plot))
-        scenes += [(scene_of(it, lettering, Size(SVG_WIDTH, FIGURE_HEIGHT)), lettering, it.caption) for it in figures]
+        for block in part.blocks:
+            if isinstance(block, Plot | Figure):
+                scenes += [(it, lettering, block.caption) for it in sheets(block, lettering, Size(SVG_WIDTH, math.inf))]
     if not scenes:
         raise DeriveError("an SVG holds only figures, and this document has none. Use derive diagram, or .html.")
     return svg(scenes) + "\n"
@@ -111,7 +114,7 @@ def typeset(
     document = verified.document
     # Whose page a fragment lands on is unknown.
     width = FRAGMENT_WIDTH if fragment and form.markup in (LATEX, TYPST) else form.width
-    height = ROOM - 2 if form.slides else FIGURE_HEIGHT
+    height = ROOM - 1 if form.slides else FIGURE_HEIGHT
     layouts = [Layout(part, catalogue, form.markup, width, height) for part in document.parts]
     pieces = [
         piece

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from derive.document.blocks import Block, Bullets, Equations, Heading, PageBreak, Paragraph, Part, Result, Step, Table
 from derive.document.claims import Claim, Text, say
+from derive.document.drawing import Figure
 from derive.document.plot import Plot
 from derive.render import terminal
 from derive.render.columns import Extent, bands, share
@@ -127,21 +128,49 @@ class Layout:
                 yield from self.tables(block)
             case PageBreak():
                 yield Piece(kind)
-            case Plot():
+            case Plot() | Figure():
                 yield from self.figure(block)
 
-    def figure(self, block: Plot) -> Iterator[Piece]:
+    def figure(self, block: Plot | Figure) -> Iterator[Piece]:
         from derive.render.figures.lettering import Lettering
         from derive.render.figures.pens import drawn
-        from derive.render.figures.plots import plot_table
-        from derive.render.figures.scene import Size
+        from derive.render.figures.scene import Frame, Size
+        from derive.render.figures.sheets import scale_of, sheets
 
         if self.markup.pen in ("words", "mermaid"):
-            yield from self.tables(plot_table(block))
+            yield from self.figure_in_words(block)
             return
         caption, lettering = self.prose(block.caption), Lettering(self.maths, self.catalogue)
-        drawing, height = drawn(block, lettering, self.markup.pen, Size(self.width, self.height - caption.height))
-        yield Piece("figure", caption.text, rows=(Row(drawing, height=height),), lead=caption.height + 0.5)
+        room = Size(self.width, self.height - min(caption.height, self.height / 3))
+        scenes = sheets(block, lettering, room)
+        if any(isinstance(it, Frame) and ("form", "repeat") in it.names for scene in scenes for it in scene.shapes):
+            caption = self.prose((block.caption, say("diagram.repeats")))
+        scale = scale_of(scenes, room)
+        for scene in scenes:
+            row = Row(
+                drawn(scene, block.caption, lettering, self.markup.pen, scale), height=scene.bounds.size.height * scale
+            )
+            yield Piece("figure", caption.text, rows=(row,), lead=caption.height + 0.5)
+            caption = self.prose(say("diagram.continued"))
+
+    def figure_in_words(self, block: Plot | Figure) -> Iterator[Piece]:
+        from derive.render.figures.lettering import Lettering
+        from derive.render.figures.plots import plot_table
+        from derive.render.figures.words import drawing_tables, key_tables, mermaid
+
+        if isinstance(block, Plot):
+            tables = [plot_table(block)]
+        elif self.markup.pen == "mermaid":
+            chart = mermaid(block.drawing, Lettering(self.maths, self.catalogue))
+            yield Piece("figure", self.text(block.caption), rows=(Row(chart),))
+            tables = list(key_tables(block))
+        else:
+            marked = any(node.marked for node in block.drawing.nodes)
+            # The rest of a caption tells how to read the picture.
+            yield from self.pieces(Paragraph((block.caption[0], *[say("diagram.words.signs")] * marked)))
+            tables = [*drawing_tables(block.drawing), *key_tables(block)]
+        for table in tables:
+            yield from self.tables(table)
 
     def display(self, claims: tuple[Claim, ...], width: float) -> tuple[Row, ...]:
         def chunks(claims: tuple[Claim, ...], width: float) -> list[str]:

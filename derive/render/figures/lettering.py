@@ -35,7 +35,7 @@ class Lettering:
                 return Size(ems(text), PLAIN_HEIGHT)
             case Bold(inner):
                 return self._extent(inner)
-        latex = self.maths.inline(run, "latex")
+        latex = self.maths.inline(run, "latex", in_prose=True)
         scripted = "^" in latex or "_" in latex
         height = FRACTION_HEIGHT if FRACTION.search(latex) else SCRIPTED_HEIGHT if scripted else PLAIN_HEIGHT
         return Size(self.maths.inline_width(run), height)

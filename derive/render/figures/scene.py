@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from derive.document.claims import Text
@@ -46,6 +46,11 @@ class Bounds(NamedTuple):
     @property
     def size(self) -> Size:
         return Size(self.right - self.left, self.bottom - self.top)
+
+    def meets(self, other: Bounds) -> bool:
+        return (
+            self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+        )
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,17 @@ class Scene:
         kept = tuple(shapes)
         lefts, tops, rights, bottoms = zip(*(shape.bounds for shape in kept), strict=True)
         return Scene(kept, Bounds(min(lefts) - MARGIN, min(tops) - MARGIN, max(rights) + MARGIN, max(bottoms) + MARGIN))
+
+    def moved(self, across: float, down: float) -> list[Shape]:
+        def shifted(point: Point) -> Point:
+            return Point(point.x + across, point.y + down)
+
+        return [
+            replace(it, points=tuple(map(shifted, it.points)))
+            if isinstance(it, Line)
+            else replace(it, centre=shifted(it.centre))
+            for it in self.shapes
+        ]
 
     def scale_within(self, room: Size) -> float:
         width, height = self.bounds.size

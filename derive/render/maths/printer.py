@@ -84,7 +84,8 @@ class Maths:
         return widths.width(chain.left + chain.right, Style.TEXT)
 
     def inline_width(self, item: Item) -> float:
-        chain = self._chain(item, Layout(self._atoms, Style.TEXT))
+        """The ems that it takes in prose."""
+        chain = self._chain(item, Layout(self._atoms, Style.TEXT, in_prose=True))
         return widths.width(chain.left + chain.right, Style.TEXT)
 
     def _chain(self, item: Item, layout: Layout) -> Chain:

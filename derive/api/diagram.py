@@ -1,0 +1,46 @@
+"""`derive.diagram`."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from derive.api.pages import Pages
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.errors import DeriveError, unknown
+from derive.model.network import Network
+
+if TYPE_CHECKING:
+    from derive.compose.diagrams.page import Kind
+
+KINDS: tuple["Kind", ...] = ("neurons", "backward", "graph")
+
+
+@room_to_recurse()
+def diagram(
+    network: NetworkLike,
+    target: str | None = None,
+    *,
+    kind: str | None = None,
+    plain: bool = False,
+    **options: Unpack[Options],
+) -> Pages:
+    """The network as `neurons`, reversed (`backward`) or as a computation `graph`, with the target's paths marked.
+
+    With `plain`, no path is marked.
+    """
+    request = Request(network, **options)
+    chosen = kind_for(request.network, kind)
+    if plain and target:
+        raise DeriveError("a plain diagram marks no path; leave out the target, or --plain.")
+    wanted = None if plain or (chosen == "backward" and not target) else request.target(target)
+    from derive.compose.diagrams.page import diagram  # only now, so that bad input is refused before SymPy loads
+
+    subject = request.subject(*filter(None, [wanted]))
+    return request.pages(diagram(subject, wanted, chosen, None, request.language))
+
+
+def kind_for(network: Network, typed: str | None) -> "Kind":
+    name = str(typed or ("neurons" if network.stack else "graph")).lower()
+    if not (kind := next((it for it in KINDS if it == name), None)):
+        raise unknown("kind", name, KINDS)
+    if kind != "graph" and not network.stack:
+        raise DeriveError("a network of equations has no neurons to draw; use --kind graph, or give it as layers.")
+    return kind

@@ -1,0 +1,1 @@
+"""Diagrams of a network: its neurons, the same reversed, and its computation graph."""

@@ -1,0 +1,232 @@
+"""A stack of layers as neurons and weights, forwards or reversed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise, product
+
+from derive.calculus.links import Link
+from derive.calculus.signals import Signals
+from derive.compose.diagrams.columns import Tier, entry_at, neurons_of, stack_of, tiers, width_of
+from derive.compose.diagrams.marks import Marks, key_of
+from derive.compose.diagrams.numbers import Numbers
+from derive.compose.factors import Factor
+from derive.compose.overview import equation
+from derive.compose.places import layer_of
+from derive.compose.subject import Subject
+from derive.document.claims import Message, Side, Text, equal, say
+from derive.document.drawing import Column, Figure, Key, Neurons, Node, Wire
+from derive.expr.index import Index
+from derive.expr.source import source
+from derive.expr.tree import ONE, Ref, ref
+
+MOST_VALUES = 12  # on the wires between two columns
+BIAS_UNIT = Index()
+
+
+class _Sketch:
+    """The nodes and wires of a stack. With `signals` it is reversed, and has neither inputs nor biases."""
+
+    def __init__(self, subject: Subject, marks: Marks | None, numbers: Numbers | None, signals: Signals | None) -> None:
+        self.subject, self.stack, self.signals = subject, stack_of(subject), signals
+        self.summed = marks.summed if marks else frozenset()
+        self.links = [link for route in (marks.derived.routes if marks else ()) for link in route.links]
+        ends = (entry for link in self.links for entry in (link.user, link.used))
+        own = (it for entry in ends for it in neurons_of(subject, entry) if self.summed.isdisjoint(it[1].names))
+        target = marks.target if marks else subject.network.objective
+        self.tiers = tiers(subject, own, layer_of(subject, target.name), first=1 if signals else 0)
+        per_sample = subject.kind(target.name) in ("input", "net", "out", "target", "sample-loss")
+        self.sample = target.subscripts[0] if per_sample and self.stack.samples else None
+        self.home = {name: tier for tier in self.tiers for name in tier.holds}
+        self.nodes: dict[str, Node] = {}
+        self.wires: dict[tuple[str, str], Wire] = {}
+        self.numbers = numbers if all(map(self._is_sparse, self.tiers)) else None
+        self.columns = list(self._columns())
+
+    def _is_sparse(self, tier: Tier) -> bool:
+        if None in tier.places or not tier.layer:
+            return None not in tier.places
+        before = width_of(self.subject, tier.layer - 1)
+        return (before.constant + self._has_unit(tier.layer - 1)) * len(tier.places) <= MOST_VALUES
+
+    def _has_unit(self, layer: int) -> bool:
+        return not self.signals and self.stack.biases[layer : layer + 1] not in ((), ("none",))
+
+    def _entry(self, name: str, place: Index) -> Ref:
+        return entry_at(self.subject, name, place, self.sample)
+
+    def _name(self, tier: Tier, place: Index) -> str:
+        return source(self._entry(tier.name, place))
+
+    def _add(self, node: Node) -> str:
+        self.nodes[node.name] = node
+        return node.name
+
+    def _join(self, wire: Wire) -> None:
+        self.wires[wire.source, wire.user] = wire
+
+    def _columns(self) -> Iterator[tuple[list[str], tuple[Text, ...]]]:
+        for before, tier in pairwise([None, *self.tiers]):
+            if before and tier.layer > before.layer + 1:
+                left_out = say("diagram.column.left_out", first=before.layer + 1, last=tier.layer - 1)
+                yield [self._add(Node(f"after {before.name}", form="dots"))], (left_out,)
+            elif before:
+                self._wire(before, tier)
+            feeds = f"net{tier.layer + 1}" in self.home and tier.name != f"net{tier.layer}"
+            unit = [self._unit(tier)] if feeds and self._has_unit(tier.layer) else []
+            yield [*unit, *(self._neuron(tier, row) for row in range(len(tier.places)))], self._notes(tier)
+        last, objective = self.tiers[-1], self.subject.network.objective
+        error = [self._add(Node(objective.name, objective, "box", value=self._value(objective)))]
+        for place in last.shown:
+            self._join(Wire(self._name(last, place), objective.name))
+        if not self.signals:
+            wanted = self.subject.network.general("t")[0]
+            wanted = self._entry("t", wanted.subscripts[-1])
+            error.append(
+                self._add(Node("t", wanted, "given", value=self._value(wanted) * (len(last.places) == 1) or ""))
+            )
+            self._join(Wire("t", objective.name))
+        yield error, (say("diagram.column.error"),)
+
+    def _value(self, entry: Ref) -> tuple[Text, ...]:
+        """Only a network with one sample has one number for each neuron."""
+        known = self.numbers and not self.stack.samples and not any(it.names for it in entry.subscripts)
+        return (self.numbers.value(entry),) if self.numbers and known else ()
+
+    def _unit(self, tier: Tier) -> str:
+        as_entry = self.subject.bias_unit(self.subject.network.pieces[f"net{tier.layer + 1}"][0])
+        return self._add(
+            Node(self._name(tier, BIAS_UNIT), self._entry(tier.name, BIAS_UNIT) if as_entry else ONE, "unit")
+        )
+
+    def _neuron(self, tier: Tier, row: int) -> str:
+        place = tier.places[row]
+        if place is None:
+            return self._add(Node(f"{tier.name} after {row}", form="dots"))
+        entry = self._entry(tier.name, place)
+        if not self.signals:
+            return self._add(Node(source(entry), entry, value=self._value(entry)))
+        net = self._entry(tier.holds[0], place)
+        label = self.signals.signal(net) if net.name in self.signals.names else self.signals.meaning(net)
+        value = self.numbers.derivative(self.signals.meaning(net)) if self.numbers and not self.stack.samples else ""
+        return self._add(Node(source(entry), label, value=value))
+
+    def _wire(self, before: Tier, tier: Tier) -> None:
+        """Within a softmax the wires carry no weight."""
+        weighted = before.layer < tier.layer
+        for start, end in product([BIAS_UNIT] * (weighted and self._has_unit(before.layer)) + before.shown, tier.shown):
+            wire = Wire(self._name(before, start), self._name(tier, end))
+            if weighted:
+                own = [end] * (self.stack.biases[before.layer] == "each")
+                weight = ref(f"b{tier.layer}", *own) if start == BIAS_UNIT else ref(f"w{tier.layer}", end, start)
+                alone = len(before.places) * len(tier.places) <= 2 and len(self.tiers) <= 4
+                label = self.numbers.value(weight) if self.numbers else weight if alone else ""
+                wire = replace(wire, weight=source(weight), label=label)
+            self._join(wire)
+
+    def _notes(self, tier: Tier) -> tuple[Text, ...]:
+        depth = len(self.stack.activations)
+        if not tier.layer:
+            return (say("diagram.column.input"),)
+        if tier.holds == (f"out{tier.layer}",):
+            return (say("diagram.column.softmax"),)
+        kind = "output" if tier.layer == depth else "hidden" if depth == 2 else "deep"
+        title = say(f"diagram.column.{kind}", layer=tier.layer)
+        if len(tier.holds) == 1:
+            return (title,)
+        network = self.subject.network
+        if self.signals:
+            net, ranges = network.general(tier.holds[0])
+            link = next(self.subject.chain.links(net, network.scope.within(ranges)))
+            slope = self.subject.claim(self.subject.local(link), link.slope.expr(), scope=link.scope)
+            return title, say("diagram.column.times", factor=Side(slope))
+        claim = equation(self.subject, network.pieces[tier.name][0])
+        return title, claim if depth <= 3 else Side(claim)
+
+    def _at(self, name: str, place: Index | None) -> list[str]:
+        """The drawn nodes that an entry stands for."""
+        if self.subject.kind(name) in ("loss", "sample-loss"):
+            return [self.subject.network.objective.name]
+        if name not in self.home:
+            return [name] * (name in self.nodes)
+        tier = self.home[name]
+        every = place is None or not self.summed.isdisjoint(place.names)
+        names = (self._name(tier, it) for it in (tier.shown if every or place is None else [place]))
+        return [it for it in names if it in self.nodes]
+
+    def _sources(self, link: Link) -> list[str]:
+        used, kind = link.used, self.subject.kind(link.used.name)
+        if kind not in ("weight", "bias"):
+            return self._at(used.name, (None, *used.subscripts)[-1])
+        layer = layer_of(self.subject, used.name)
+        return self._at(f"out{layer - 1}" if layer > 1 else "x", used.subscripts[-1] if kind == "weight" else BIAS_UNIT)
+
+    def mark(self, link: Link, factor: int = 0) -> bool:
+        """Whether the link is in sight. Its number goes where the factor table says that it lives."""
+        sources, users = self._sources(link), self._at(link.user.name, (None, *link.user.subscripts)[-1])
+        pairs = [pair for pair in product(sources, users) if pair in self.wires]
+        for name in (*sources, *users):
+            self.nodes[name] = replace(self.nodes[name], marked=True)
+        for pair in pairs:
+            self.wires[pair] = replace(self.wires[pair], marked=True, colour=factor)
+        kind = self.subject.kind(link.used.name)
+        is_weight, carries = kind in ("weight", "bias"), self.subject.kind(link.user.name) == "net"
+        if pairs and carries and (len(pairs) == 1 or is_weight):
+            weight = (
+                link.used
+                if is_weight
+                else ref(
+                    f"w{layer_of(self.subject, link.user.name)}", link.user.subscripts[-1], link.used.subscripts[-1]
+                )
+            )
+            named = (
+                self.numbers.equation(weight) if self.numbers and is_weight else self.wires[pairs[0]].label or weight
+            )
+            self.wires[pairs[0]] = replace(self.wires[pairs[0]], label=named)
+        on_wire = pairs and not is_weight and link.user.name in self.home
+        holders = sources if is_weight else users if sources == users or pairs else []
+        if factor and on_wire:
+            self.wires[pairs[0]] = replace(self.wires[pairs[0]], factors=(factor,))
+        elif factor and holders:
+            self.nodes[holders[0]] = replace(self.nodes[holders[0]], factors=(factor, *self.nodes[holders[0]].factors))
+        return bool(on_wire or holders)
+
+    def drawing(self) -> Neurons:
+        columns = tuple(Column(tuple(self.nodes[name] for name in names), notes) for names, notes in self.columns)
+        return Neurons(columns, tuple(self.wires.values()), backward=bool(self.signals))
+
+    def remarks(self) -> Iterator[Message]:
+        if any(node.form == "unit" for node in self.nodes.values()):
+            yield say("diagram.units")
+        if self.numbers:
+            yield say(
+                "diagram.weights"
+                if self.stack.samples
+                else "diagram.signal_values"
+                if self.signals
+                else "diagram.values"
+            )
+
+
+def neuron_figure(subject: Subject, marks: Marks | None = None, numbers: Numbers | None = None) -> Figure:
+    sketch = _Sketch(subject, marks, numbers, None)
+    shown: list[tuple[int, Factor]] = [
+        (number, factor)
+        for number, factor in (marks.factors if marks else ())
+        if factor.link and sketch.mark(factor.link, number)
+    ]
+    path: Iterable[Message] = marks.sentences(subject, numbered=True) if marks else ()
+    return Figure(sketch.drawing(), ((say("diagram.neurons"), *path), *sketch.remarks()), key_of(shown))
+
+
+def backward_figure(
+    subject: Subject, signals: Signals, marks: Marks | None = None, numbers: Numbers | None = None
+) -> Figure:
+    """Its part must have the network of `signals`, which cover every layer."""
+    sketch = _Sketch(subject, marks, numbers, signals)
+    for link in sketch.links:
+        sketch.mark(link)
+    drawn = (signal.definition for signal in signals.signals if signal.of.name in sketch.home)
+    key = tuple(Key(equal(it.left, it.body, ranges=it.ranges)) for it in drawn)
+    path: Iterable[Message] = marks.sentences(subject, numbered=False) if marks else ()
+    opening = say("diagram.backward", objective=subject.network.objective)
+    return Figure(sketch.drawing(), ((opening, *path), say("diagram.backward_rule"), *sketch.remarks()), key)

@@ -1,0 +1,83 @@
+"""Diagrams as plain data: what is joined to what. Where it all goes is left to the layout."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from derive.document.claims import Claim, Text
+
+# unit: fixed at 1. given: defined by no equation. repeat: drawn in full elsewhere. dots: what is left out.
+Form: TypeAlias = Literal["neuron", "unit", "box", "given", "repeat", "dots"]
+
+
+@dataclass(frozen=True)
+class Node:
+    """`name` is the entry as a user types it, out1[3], and is the same in every notation and language."""
+
+    name: str
+    label: Text = ""
+    form: Form = "neuron"
+    equation: Claim | None = None  # shown in place of the label where there is room
+    value: Text = ""  # or its shape
+    gradient: Text = ""
+    marked: bool = False
+    factors: tuple[int, ...] = ()  # the numbers of those that live here
+
+
+@dataclass(frozen=True)
+class Wire:
+    """From one node to another, by their names, in the direction of the forward pass."""
+
+    source: str
+    user: str
+    weight: str = ""  # the entry that it carries, if any
+    label: Text = ""
+    marked: bool = False
+    factors: tuple[int, ...] = ()
+    colour: int = 0  # the factor whose colour it has, though another wire may carry the number
+    back: bool = False  # to a later step of a recurrence
+
+
+@dataclass(frozen=True)
+class Column:
+    """Nodes from the top down, and the lines of text under them."""
+
+    nodes: tuple[Node, ...]
+    notes: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class Neurons:
+    """Wires join neighbouring columns, or neighbours in one. With `backward`, their arrows point the other way."""
+
+    columns: tuple[Column, ...]
+    wires: tuple[Wire, ...]
+    backward: bool = False
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(node for column in self.columns for node in column.nodes)
+
+
+@dataclass(frozen=True)
+class Flow:
+    """A computation graph. Every wire but a `back` one leads to a later node."""
+
+    nodes: tuple[Node, ...]
+    wires: tuple[Wire, ...]
+
+
+@dataclass(frozen=True)
+class Key:
+    """A line of a figure's key: what a numbered factor is, or with no number any formula."""
+
+    claim: Claim
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The first sentence of `caption` says what it shows, and the others how to read it."""
+
+    drawing: Neurons | Flow
+    caption: tuple[Text, ...]
+    key: tuple[Key, ...] = ()

@@ -1,0 +1,199 @@
+"""Neurons in columns, with straight wires between them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from derive.document.drawing import Column, Neurons, Node, Wire
+from derive.render.figures.lettering import Lettering
+from derive.render.figures.parts import (
+    BADGE,
+    BADGE_STEP,
+    SMALL,
+    badges,
+    between,
+    crossing,
+    node_frame,
+    node_names,
+    tag_size,
+    wire_lines,
+    wire_tag,
+)
+from derive.render.figures.scene import INK, Bounds, Frame, Point, Scene, Shape, Size, disc
+
+ROUNDEST = 3.3  # a label that needs a larger circle gets an oval
+DOTS = 1.1
+STEEPEST = 1.7
+SPACINGS = (0.55, 1.5, 2.5, 3.5, 4.5, 5.5, 7)  # between neurons: the first at which every weight can be read
+PLACES = sorted((step / 50 for step in range(6, 44)), key=lambda share: abs(share - 0.42))  # along a wire
+
+Ends = Mapping[Wire, tuple[Point, Point]]
+
+
+def neuron_scene(drawing: Neurons, lettering: Lettering, room: Size) -> Scene:
+    crowded = sum(bool(wire.label) and not wire.marked for wire in drawing.wires) > 0
+    tried = []
+    for spacing in SPACINGS if crowded else SPACINGS[:1]:
+        tried.append(_attempt(drawing, lettering, room, spacing))
+        if not tried[-1][0]:
+            break
+    return min(tried, key=lambda attempt: attempt[0])[1]
+
+
+def _attempt(drawing: Neurons, lettering: Lettering, room: Size, spacing: float) -> tuple[float, Scene]:
+    """How badly the wires' labels are crowded at this spacing, and the scene."""
+    sizes = _node_sizes(drawing, lettering)
+    levels = [_levels(column, drawing, sizes, spacing) for column in drawing.columns]
+    xs = _positions(drawing, levels, sizes, lettering, room)
+    centres = {name: Point(x, y) for x, level in zip(xs, levels, strict=True) for name, y in level.items()}
+    frames = {node.name: _frame(node, centres[node.name], sizes[node.name]) for node in drawing.nodes}
+    bottom = max(frame.bounds.bottom for frame in frames.values())
+    shapes: list[Shape] = []
+    beside: list[Shape] = []
+    for x, column in zip(xs, drawing.columns, strict=True):
+        for node in column.nodes:
+            frame = frames[node.name]
+            if node.form == "dots":
+                beside += _dots(frame.centre, upright=len(column.nodes) > 1)
+                continue
+            shapes += [frame, lettering.label(node.label, frame.centre, names=node_names(node, "label"))]
+            beside += _above(node, frame, lettering)
+        for line, note in enumerate(column.notes):
+            shapes.append(lettering.label(note, Point(x, bottom + 1.2 + 1.45 * line), scale=SMALL))
+
+    ends = {
+        it: (_rim(frames[it.source], centres[it.user]), _rim(frames[it.user], centres[it.source]))
+        for it in drawing.wires
+    }
+    taken = [frame.bounds for frame in frames.values()] + [shape.bounds for shape in beside]
+    crowding = 0.0
+    for wire in sorted((it for it in drawing.wires if it.label or it.factors), key=lambda it: not it.marked):
+        size = tag_size(wire, lettering)
+        cost, centre = _best_place(wire, size, ends, taken)
+        crowding += cost
+        taken.append(Bounds.around(centre, size))
+        beside += wire_tag(wire, centre, lettering)
+    avoid = [shape.bounds for shape in beside]
+    faint = any(wire.marked for wire in drawing.wires) or len(drawing.wires) > 24
+    lines = (
+        line
+        for wire in sorted(drawing.wires, key=lambda it: it.marked)
+        for line in wire_lines(wire, ends[wire][:: -1 if drawing.backward else 1], avoid, faint=faint)
+    )
+    return crowding, Scene.of([*lines, *shapes, *beside])
+
+
+def _node_sizes(drawing: Neurons, lettering: Lettering) -> dict[str, Size]:
+    labels = {node.name: lettering.size(node.label) for node in drawing.nodes}
+    circles = {name: math.hypot(*size) + 0.15 for name, size in labels.items()}
+    round_ones = (circles[it.name] for it in drawing.nodes if it.form in ("neuron", "unit"))
+    diameter = max([2.0, *(it for it in round_ones if it <= ROUNDEST)])
+    sizes = {}
+    for column in drawing.columns:
+        widest = max(column.nodes, key=lambda node: circles[node.name]).name
+        shared = Size(diameter if circles[widest] <= diameter else max(diameter, labels[widest].width + 1), diameter)
+        for node in column.nodes:
+            boxed = Size(max(2.0, labels[node.name].width + 0.8), 2.0)
+            sizes[node.name] = {"dots": Size(DOTS, DOTS), "box": boxed, "given": boxed}.get(node.form, shared)
+    return sizes
+
+
+def _frame(node: Node, centre: Point, size: Size) -> Frame:
+    return node_frame(node, centre, size, 0.15 if node.form == "box" else size.height / 2)
+
+
+def _levels(column: Column, drawing: Neurons, sizes: Mapping[str, Size], spacing: float) -> dict[str, float]:
+    """The heights of a column's nodes, with the middle of those that are its subject at 0."""
+    users = {wire.source: wire.user for wire in drawing.wires}
+    levels, y = {}, 0.0
+    for before, node in zip((None, *column.nodes), column.nodes, strict=False):
+        if before and users.get(node.name) == before.name:
+            y += 2
+        elif before:
+            y += SPACINGS[0] / 2 if "dots" in (before.form, node.form) and not node.factors else spacing
+            y += max(0, BADGE + 0.65 - spacing) * bool(node.factors or node.value)
+        levels[node.name] = y + sizes[node.name].height / 2
+        y += sizes[node.name].height
+    own = [levels[node.name] for node in column.nodes if node.form not in ("given", "unit")]
+    return {name: level - (own[0] + own[-1]) / 2 for name, level in levels.items()}
+
+
+def _positions(
+    drawing: Neurons, levels: list[dict[str, float]], sizes: Mapping[str, Size], lettering: Lettering, room: Size
+) -> list[float]:
+    """Columns as close as their wires and notes allow, then spread to use the page."""
+
+    def half(column: Column) -> float:
+        above = (_above_width(node, lettering) for node in column.nodes)
+        return max(*above, *(sizes[node.name].width for node in column.nodes)) / 2
+
+    def notes(column: Column) -> float:
+        return max((lettering.size(note, SMALL).width for note in column.notes), default=0) / 2
+
+    gaps, stretch = [], []
+    for (left, lefts), (right, rights) in pairwise(zip(drawing.columns, levels, strict=True)):
+        wires = [wire for wire in drawing.wires if wire.source in lefts and wire.user in rights]
+        rise = max((abs(lefts[wire.source] - rights[wire.user]) for wire in wires), default=0)
+        tags = sorted(width for wire in wires if (width := tag_size(wire, lettering).width))
+        clear = 1.9 + sum(tags[-1:]) + sum(tags[-3:-1]) * (len(tags) > 2) if wires else 1.2
+        slope = min(STEEPEST, *(_steepest(sizes[node.name]) for node in (*left.nodes, *right.nodes)))
+        gaps.append(max(half(left) + half(right) + clear, rise / slope, notes(left) + notes(right) + 0.8))
+        stretch.append(0 if not wires else 0.3 if right.nodes[0].form == "box" else 1)
+    spare = room.width - sum(gaps) - sum(max(half(it), notes(it)) for it in (drawing.columns[0], drawing.columns[-1]))
+    extra = max(0, min(4, spare / (sum(stretch) or 1)))
+    xs = [0.0]
+    for gap, share in zip(gaps, stretch, strict=True):
+        xs.append(xs[-1] + gap + extra * share)
+    return xs
+
+
+def _steepest(size: Size) -> float:
+    """The slope at which a wire from a node just misses the next one of its column."""
+    pitch, straight = size.height + SPACINGS[0], (size.width - size.height) / 2
+    return math.tan(math.acos((size.height / 2 + 0.35) / math.hypot(pitch, straight)) - math.atan2(straight, pitch))
+
+
+def _above_width(node: Node, lettering: Lettering) -> float:
+    return len(node.factors) * BADGE_STEP + lettering.size(node.value, SMALL).width
+
+
+def _above(node: Node, frame: Frame, lettering: Lettering) -> Iterator[Shape]:
+    """A node's factors, then its value."""
+    x, y, room = frame.centre.x, frame.bounds.top - BADGE / 2 - 0.12, len(node.factors) * BADGE_STEP
+    names = node_names(node, "value")
+    yield from badges(node.factors, Point(x - _above_width(node, lettering) / 2 + room / 2, y), names)
+    if node.value:
+        yield lettering.label(node.value, Point(x + room / 2, y), scale=SMALL, names=names)
+
+
+def _dots(centre: Point, *, upright: bool) -> Iterator[Shape]:
+    for step in (-0.4, 0, 0.4):
+        yield disc(Point(centre.x + step * (not upright), centre.y + step * upright), 0.06, INK)
+
+
+def _rim(frame: Frame, towards: Point) -> Point:
+    """Where a wire from the middle of a node leaves it."""
+    inside, outside = frame.centre, towards
+    for _ in range(14):
+        middle = between(inside, outside, 0.5)
+        across = abs(middle.x - frame.centre.x) - frame.size.width / 2 + frame.radius
+        down = abs(middle.y - frame.centre.y) - frame.size.height / 2 + frame.radius
+        if math.hypot(max(across, 0), max(down, 0)) < frame.radius + frame.weight / 2:
+            inside = middle
+        else:
+            outside = middle
+    return outside
+
+
+def _best_place(wire: Wire, size: Size, ends: Ends, taken: list[Bounds]) -> tuple[float, Point]:
+    """On its own wire, where it covers nothing and interrupts the fewest others."""
+    start, end = ends[wire]
+    others = [(it, *line) for it, line in ends.items() if it is not wire and line[0].x < end.x and line[1].x > start.x]
+
+    def cost(centre: Point) -> float:
+        box = Bounds.around(centre, size)
+        covered = sum(box.meets(other) for other in [*taken, Bounds.around(end, Size(1.5, 1.5))])
+        return 1000 * covered + sum(1 + 2 * other.marked for other, *line in others if crossing(line[0], line[1], box))
+
+    centres = [between(start, end, share) for share in PLACES]
+    return min(((cost(centre), centre) for centre in centres), key=lambda place: place[0])

@@ -1,0 +1,98 @@
+"""Diagrams for formats that cannot hold a picture: as tables, and as a Mermaid flowchart for GitHub."""
+
+from collections.abc import Iterator, Sequence
+
+from derive.document.blocks import Table
+from derive.document.claims import Listing, Side, Text, say
+from derive.document.drawing import Figure, Flow, Neurons, Node, Wire
+from derive.expr.tree import Marked, number
+from derive.render.escape import one_line
+from derive.render.figures.lettering import Lettering
+from derive.render.markup import PLAIN
+from derive.render.maths import colour_of
+
+BRACKETS = {"neuron": ("((", "))"), "unit": ("((", "))"), "box": ("[", "]")}
+
+
+def key_tables(figure: Figure) -> Iterator[Table]:
+    yield from _table(
+        ("number", "formula"),
+        [(Marked(number(it.number), it.number) if it.number else "", it.claim) for it in figure.key],
+    )
+
+
+def drawing_tables(drawing: Neurons | Flow) -> Iterator[Table]:
+    labels = {node.name: node.label for node in drawing.nodes}
+    if isinstance(drawing, Flow):
+        rows = []
+        for node in drawing.nodes:
+            read = tuple(_read(wire, labels[wire.source]) for wire in drawing.wires if wire.user == node.name)
+            rows.append((_node(node, node.label), Listing(read) if read else "", node.value, node.gradient))
+        valued = any(node.gradient for node in drawing.nodes)
+        yield from _table(("quantity", "reads", "value" if valued else "shape", "gradient"), rows)
+        return
+    layers = [
+        (it.notes[:1], tuple(_node(node, _valued(node)) for node in it.nodes), it.notes[1:]) for it in drawing.columns
+    ]
+    yield from _table(("layer", "neurons", "does"), layers[:: -1 if drawing.backward else 1])
+    wires = [(labels[it.source], labels[it.user], _numbered(it.label, it.factors)) for it in drawing.wires]
+    ends = ("to", "from") if drawing.backward else ("from", "to")
+    yield from _table((*ends, "carries"), [row for row in wires if row[-1]])
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[Text]]) -> Iterator[Table]:
+    """Without its empty columns."""
+    if kept := [at for at in range(len(header)) if any(row[at] for row in rows)]:
+        names = tuple(say(f"diagram.words.{header[at]}") for at in kept)
+        yield Table(names, tuple(tuple(row[at] for at in kept) for row in rows), "p" * len(kept))
+
+
+def _valued(node: Node) -> Text:
+    return say("diagram.words.dots") if node.form == "dots" else _aside(node.label, node.value)
+
+
+def _aside(text: Text, aside: Text) -> Text:
+    return say("diagram.words.aside", text=text, aside=aside) if aside else text
+
+
+def _node(node: Node, text: Text) -> Text:
+    return _numbered(say("diagram.words.marked", text=text) if node.marked else text, node.factors)
+
+
+def _read(wire: Wire, source: Text) -> Text:
+    return _numbered(wire.label if wire.back else _aside(source, wire.label), wire.factors)
+
+
+def _numbered(text: Text, factors: Sequence[int]) -> Text:
+    return (text, *(say("diagram.words.factor", number=it) for it in factors)) if factors else text
+
+
+def mermaid(drawing: Neurons | Flow, lettering: Lettering) -> str:
+    def quoted(text: Text) -> str:
+        words = one_line(lettering.spell(text, PLAIN))
+        return (
+            '"' + "".join(it if it.isalnum() or it in " .,=()/" or it > "~" else f"#{ord(it)};" for it in words) + '"'
+        )
+
+    backward = isinstance(drawing, Neurons) and drawing.backward
+    nodes = [node for node in drawing.nodes if node.form != "dots"]
+    ids = {node.name: f"n{at}" for at, node in enumerate(nodes)}
+    lines = ["flowchart RL" if backward else "flowchart LR"]
+    for node in nodes:
+        opens, closes = BRACKETS.get(node.form, ("([", "])"))
+        written = filter(None, (_numbered(node.label, node.factors), node.value, node.gradient))
+        label = '"' + "<br>".join(quoted(it)[1:-1] for it in written) + '"'
+        lines += [
+            f"{ids[node.name]}{opens}{label}{closes}",
+            *[f"style {ids[node.name]} stroke-width:3px"] * node.marked,
+        ]
+    for at, wire in enumerate(drawing.wires):
+        source, user = (ids[it] for it in (wire.source, wire.user)[:: -1 if backward else 1])
+        arrow, label = "-.->" if wire.back else "==>" if wire.marked else "-->", _numbered(wire.label, wire.factors)
+        lines.append(f"{source} {arrow}{f'|{quoted(label)}|' if label else ''} {user}")
+        lines += [f"linkStyle {at} stroke:{colour_of(wire.colour)},stroke-width:3px"] * bool(wire.colour)
+    if isinstance(drawing, Neurons):
+        # Invisible links keep the two sides of left-out layers in their order.
+        firsts = [ids[it.nodes[0].name] for it in drawing.columns if it.nodes[0].name in ids][:: -1 if backward else 1]
+        lines += [" ~~~ ".join(firsts)] * (len(firsts) < len(drawing.columns))
+    return "\n  ".join(lines)

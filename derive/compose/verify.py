@@ -1,8 +1,9 @@
 """The verifier: every claim of a document is held against finite differences before it can be rendered."""
 
 from derive.compose.instances import at_every_layer, entry_by_entry
+from derive.compose.worked.audit import Audit
 from derive.document.blocks import Document, Part, Verified, find
-from derive.document.claims import Claim, say
+from derive.document.claims import Claim, Message, Worked, say
 from derive.errors import DeriveError
 from derive.expr.source import source
 from derive.expr.tree import RATE, Expr, Mul, Ref, Total, When, subtract
@@ -21,11 +22,25 @@ def verify(document: Document) -> Verified:
     for part in document.parts:
         for layers in at_every_layer(part):
             _verify_part(layers)
-    return Verified(document, say("verify.checked", count=lines, digits=DIGITS))
+    formulas = say("verify.checked", count=lines, digits=DIGITS)
+    if not (numbers := _verify_numbers(document)):
+        return Verified(document, formulas)
+    general = [say("example.checked.formulas", count=lines, digits=DIGITS)] if lines else []
+    return Verified(document, say("example.checked.all", sentences=(*general, *numbers)))
+
+
+def _verify_numbers(document: Document) -> list[Message]:
+    """Gives the sentences that say what was checked."""
+    audit = Audit()
+    for claim in {id(it): it for part in document.parts for it in find(Worked, part.blocks)}.values():
+        if fault := audit.fault(claim):
+            raise _refusal(claim.left, claim.relations[-1], claim.right, fault)
+    return list(audit.sentences())
 
 
 def _verify_part(part: Part) -> int:
-    claims = list({id(claim): entry_by_entry(claim) for claim in find(Claim, (part.blocks, part.data))}.values())
+    general = (it for it in find(Claim, (part.blocks, part.data)) if not isinstance(it, Worked))
+    claims = list({id(claim): entry_by_entry(claim) for claim in general}.values())
     sides = [side for claim in claims for side in claim.sides]
     judges: dict[tuple[tuple[str, int], ...], Judge] = {}
     for claim in claims:

@@ -76,7 +76,7 @@ class Side:
 
     claim: Claim
     position: int = -1
-    related: bool = False  # printed with the relation that leads to it, as in ≈ 0.67
+    related: bool = False  # counted from the end, and printed with the relation that leads to it: ≈ 0.67
 
     @property
     def expr(self) -> Expr:

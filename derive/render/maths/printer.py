@@ -91,6 +91,8 @@ class Maths:
     def _chain(self, item: Item, layout: Layout) -> Chain:
         if isinstance(item, Marked) and item.body == number(item.number):
             return Chain(layout.tinted(layout.row(item.body), item.number))
+        if isinstance(item, Side) and item.related:
+            return Chain((Sign(item.claim.relations[item.position], "relation"), *layout.row(item.expr)))
         if not isinstance(item, Claim):
             return Chain(layout.row(item.expr if isinstance(item, Side) else item))
         sides = [layout.row(side) for side in item.sides]

@@ -1,0 +1,60 @@
+"""`derive example`."""
+
+import sys
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import derive
+from derive.cli.options import document
+
+if TYPE_CHECKING:
+    from derive.api.pages import Pages
+
+QUIET = 0.5  # seconds before progress first shows, and between two showings
+
+
+class _Progress:
+    """One line on the terminal, which is wiped at the end."""
+
+    def __init__(self) -> None:
+        self._due = monotonic() + QUIET
+        self._width = 0
+
+    def __call__(self, done: int, total: int) -> None:
+        if monotonic() >= self._due:
+            self._due = monotonic() + QUIET
+            self.show(f"Gradient descent: {done / total:.0%}")
+
+    def show(self, text: str) -> None:
+        if text or self._width:
+            click.echo(f"\r{text:{self._width}}\r", err=True, nl=False)
+        self._width = len(text)
+
+
+@click.command()
+@click.argument("network")
+@click.argument("target", required=False)
+@click.option("--digits", type=int, default=4, metavar="N", help="Decimals to print (4); more for a small number.")
+@click.option("--rounding", default="exact", metavar="MODE", help="exact, or carry: round each line before the next.")
+@click.option("--steps", type=int, metavar="N", help="Add N steps of gradient descent, with the loss curve.")
+@click.option("--batch-size", type=int, metavar="N", help="Samples for each step: 1 is stochastic descent.")
+@click.option("--learning-rate", type=float, metavar="RATE", help="In place of the network's own.")
+@click.option("--seed", type=int, metavar="N", help="Draw the values and sizes that the network leaves open.")
+@document
+def example(**options: Any) -> "Pages":
+    """Work through an example in numbers.
+
+    With a TARGET such as w1[2,1], only that gradient, factor by factor.
+
+    \b
+    Example:
+      derive example mazur --steps 1000 -o mazur.pdf
+      derive example 2-2-1 'w1[2,1]' --seed 7
+    """
+    progress = _Progress()
+    try:
+        return derive.example(progress=progress if sys.stderr.isatty() else None, **options)
+    finally:
+        progress.show("")

@@ -1,0 +1,1 @@
+"""Worked examples: the derived formulas with numbers put in."""

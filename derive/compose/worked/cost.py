@@ -1,0 +1,57 @@
+"""What backpropagation saves: weights, error signals and passes, counted against finite differences."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import prod
+
+from derive.compose.subject import Subject
+from derive.compose.worked.formulas import varying
+from derive.document.blocks import Block, Heading, Paragraph, Table
+from derive.document.claims import Text, say
+from derive.expr.index import Index, Span
+from derive.expr.tree import Count, Expr, add, mul, number
+
+
+def cost_blocks(subject: Subject, sizes: Mapping[str, int] | None = None) -> Iterator[Block]:
+    """It needs no values, and a size that is not known stays a letter. `sizes` add to the network's own."""
+    network = subject.network
+    if not network.parameters:
+        return
+    known = {name: Index.of(size) for name, size in {**network.sizes, **(sizes or {})}.items()}
+    weights = [network.quantities[name].axes for name in network.parameters]
+    if stack := network.stack:
+        signals = [(Span(Index.of(1), width),) for width in stack.widths[1:]]
+    else:
+        signals = [piece.spans for piece in subject.signals(varying(network)).named]
+    yield Heading(say("example.cost.heading"))
+    counts = {
+        "weights": say("example.cost.weights" if stack else "example.cost.parameters", count=_total(weights, known)),
+        "signals": say("example.cost.signals", count=_total(signals, known)),
+    }
+    yield Paragraph(
+        (
+            say("example.cost.per_sample" if stack and stack.samples else "example.cost.count", **counts),
+            say("example.cost.why"),
+        )
+    )
+    rows = (
+        (say("example.cost.one_sided"), _total([*weights, ()], known)),
+        (say("example.cost.central"), _total(weights, known, 2)),
+        (say("example.cost.backpropagation"), 2),
+    )
+    yield Table((say("example.cost.method"), say("example.cost.passes")), rows, "pr")
+
+
+def _total(arrays: Iterable[Sequence[Span]], known: Mapping[str, Index], times: int = 1) -> Text:
+    """The number of entries, with like terms gathered."""
+    gathered: dict[tuple[Index, ...], int] = {}
+    for axes in arrays:
+        lengths = [axis.length.substitute(known) for axis in axes]
+        letters = tuple(it for it in lengths if it.terms)
+        gathered[letters] = gathered.get(letters, 0) + times * prod(it.constant for it in lengths if not it.terms)
+    if not any(gathered):
+        return gathered.get((), 0)
+    terms: list[Expr] = [
+        mul(*[number(count)] * (count != 1 or not letters), *map(Count, letters))
+        for letters, count in sorted(gathered.items(), key=lambda it: -len(it[0]))
+    ]
+    return add(*terms)

@@ -1,0 +1,77 @@
+"""A formula for one entry as it is typed into a calculator: sums term by term, and no conditions on indices."""
+
+from collections.abc import Iterable
+from sys import maxsize
+
+from derive.expr.guards import guards_of
+from derive.expr.index import Index
+from derive.expr.tree import (
+    ONE,
+    ZERO,
+    Add,
+    Call,
+    Count,
+    Div,
+    Expr,
+    Local,
+    Mul,
+    Neg,
+    Reduce,
+    Ref,
+    Total,
+    When,
+    add,
+    mul,
+    ref,
+)
+from derive.expr.walk import map_children, substitute
+from derive.numeric.entries import SizeValues, places
+from derive.numeric.formula import COMPARISONS
+
+
+def opened(expr: Expr, sizes: SizeValues, room: int = maxsize) -> Expr:
+    """A sum of more than `room` terms in all stays as it is."""
+    if any(_decided(guard, sizes) is False for guard in guards_of(expr)):
+        return ZERO
+    match expr:
+        case Ref(name, subscripts):
+            return ref(name, *(subscript.value(sizes) for subscript in subscripts))
+        case When() if _decided(expr, sizes):
+            return ONE
+        case Total() | Local():
+            return expr
+        case Add(terms):
+            return _sum(opened(term, sizes, room) for term in terms)
+        case Mul(factors):
+            kept = [opened(it, sizes, room) for it in factors if not _decided(it, sizes)]
+            return ZERO if ZERO in kept else mul(*kept)
+        case Neg(operand) | Div(operand) if opened(operand, sizes, room) == ZERO:
+            return ZERO
+        case Reduce(operation, over, body):
+            steps = places(over.span, sizes)
+            if operation == "argmax" or len(steps) > 64 * room:
+                return expr
+            every = [substitute(body, {over.index: Index.of(step)}) for step in steps]
+            if operation == "sum":
+                every = [it for it in every if not any(_decided(guard, sizes) is False for guard in guards_of(it))]
+            if len(every) > room:
+                return expr
+            parts = [opened(it, sizes, max(room // len(every), 1)) for it in every]
+            if operation == "max":
+                return Call("max", tuple(parts)) if len(parts) > 1 else parts[0]
+            return _sum(parts) if operation == "sum" else mul(*parts)
+    return map_children(expr, lambda part: opened(part, sizes, room))
+
+
+def _decided(condition: Expr, sizes: SizeValues) -> bool | None:
+    """Whether a condition on indices holds. None for anything else."""
+    if not isinstance(condition, When):
+        return None
+    sides = [it.index.value(sizes) for it in condition.operands if isinstance(it, Count)]
+    if len(sides) < len(condition.operands):
+        return None
+    return all(COMPARISONS[relation](*sides[at : at + 2]) for at, relation in enumerate(condition.relations))
+
+
+def _sum(parts: Iterable[Expr]) -> Expr:
+    return add(*(term for part in parts for term in (part.terms if isinstance(part, Add) else [part]) if term != ZERO))

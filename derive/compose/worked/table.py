@@ -1,0 +1,141 @@
+"""The worked table: forward pass, loss, error signals, gradients, update, new forward pass."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from derive.compose.steps import reading_aids
+from derive.compose.worked.example import Example
+from derive.compose.worked.opened import opened
+from derive.compose.worked.remarks import given_blocks, loss_change, rounding_notes, value_remarks
+from derive.compose.worked.sheet import Rounding, Sheet
+from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
+from derive.document.claims import Claim, Message, Side, Text, Worked, say
+from derive.expr.tree import Expr, Num, Reduce, Ref, ref
+from derive.expr.walk import references, rewrite
+from derive.numeric.entries import entries, gradient_of, in_order, is_forward
+
+ONE_TABLE = 24  # rows; more are split into a table for each stage
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    sheet: Sheet
+    rows: Sequence[Worked]
+    formulas: Sequence[Claim] = ()
+    notes: Sequence[Message] = ()
+
+
+def table_blocks(example: Example, rounding: Rounding) -> list[Block]:
+    """Every gradient, or those of the example's target, through the error signals. For a network that is `by_hand`."""
+    sheet, network = Sheet(example, rounding), example.run.network
+    asked = example.asked or [it for name in example.formulas.wanted for it in entries(network, name, example.sizes)]
+    gradients = [gradient_of(entry) for entry in asked]
+    needed = needed_for(sheet, gradients)
+    forward = computed(sheet, needed if example.target else None, forward=True)
+    signals = computed(sheet, needed, forward=False)
+    loss = [it for it in forward if it == network.objective]
+    stages = [
+        _stage("forward", sheet, [it for it in forward if it not in loss]),
+        _stage("loss", sheet, loss),
+        _stage("signals", sheet, signals),
+        _stage("gradients", sheet, gradients),
+    ]
+    notes = list(value_remarks(example, [row.sides[-3] for row in stages[-1].rows], asked))
+    sheets = [sheet]
+    moving = [it for it in asked if it.name in network.parameters and not sheet.definition(it)]
+    if example.after and moving:
+        sheets.append(after := Sheet(example, rounding, example.after))
+        stages.append(Stage("update", sheet, [sheet.update(entry, after) for entry in moving]))
+        if not example.target:
+            again = [after.row(entry) for entry in forward]
+            stages.append(Stage("again", after, again, notes=[loss_change(sheet, after)]))
+    blocks = list(given_blocks(example, rounding, needed.union(moving) if example.target else None))
+    stages = [stage for stage in stages if stage.rows]
+    blocks += _one_table(stages) if sum(len(it.rows) for it in stages) <= ONE_TABLE else _tables(stages)
+    notes += rounding_notes(sheets)
+    return [*blocks, *([Paragraph(tuple(notes))] if notes else [])]
+
+
+def needed_for(sheet: Sheet, formulas: Iterable[Expr]) -> set[Ref]:
+    """The entries that these formulas read, and all that those read."""
+    found: set[Ref] = set()
+    waiting = list(formulas)
+    while waiting:
+        for entry in set(_read_by(sheet, waiting.pop())) - found:
+            found.add(entry)
+            waiting += filter(None, [sheet.formula(entry)])
+    return found
+
+
+def _read_by(sheet: Sheet, formula: Expr) -> Iterator[Ref]:
+    return references(opened(rewrite(formula, _as_maximum), sheet.run.sizes))
+
+
+def _as_maximum(node: Expr) -> Expr:
+    """An argmax reads what the maximum does, which can be written out."""
+    return Reduce("max", node.over, node.body) if isinstance(node, Reduce) and node.operator == "argmax" else node
+
+
+def computed(sheet: Sheet, among: Collection[Ref] | None, *, forward: bool) -> list[Ref]:
+    """The entries of one pass that take a row, in the order in which they are computed."""
+    network, shown = sheet.run.network, sheet.example.formulas.signals.network.quantities
+    every = (
+        ref(it.name, *key)
+        for it, key in in_order(network, sheet.run.sizes)
+        if it.name in shown and not shown[it.name].given and is_forward(network, it.name) == forward
+        if not (forward and isinstance(it.body, Num))
+    )
+    return [entry for entry in every if among is None or entry in among]
+
+
+def _stage(name: str, sheet: Sheet, wanted: Sequence[Ref]) -> Stage:
+    rows = [sheet.row(entry) for entry in wanted]
+    if name in ("forward", "loss"):
+        return Stage(name, sheet, rows)
+    definitions = dict.fromkeys(filter(None, map(sheet.definition, wanted)))
+    general = [sheet.example.formulas.claim(it) for it in definitions if it.ranges]
+    aids = reading_aids(sheet.example.subject, [it.body for it in definitions])
+    return Stage(name, sheet, rows, general, list(aids))
+
+
+def header(sheet: Sheet) -> tuple[Text, ...]:
+    columns = ("quantity", "formula", "numbers", "result", *["exact"] * sheet.carry)
+    return tuple(say(f"example.column.{name}") for name in columns)
+
+
+def cells(sheet: Sheet, row: Worked) -> tuple[Text, ...]:
+    exact = [Side(sheet.fact(row.meanings[-1]))] if sheet.carry else []
+    return Side(row, 0), Side(row, -3), Side(row, -2), Side(row, related=True), *exact
+
+
+def table_of(sheet: Sheet, rows: Iterable[Worked]) -> Table:
+    return Table(header(sheet), tuple(cells(sheet, row) for row in rows), "l" * len(header(sheet)))
+
+
+def _tables(stages: Sequence[Stage]) -> Iterator[Block]:
+    for stage in stages:
+        yield Heading(say(f"example.stage.{stage.name}"))
+        yield Paragraph(say(f"example.about.{stage.name}", objective=stage.sheet.run.network.objective))
+        if stage.formulas:
+            yield Equations(tuple(stage.formulas))
+        yield table_of(stage.sheet, stage.rows)
+        if stage.notes:
+            yield Paragraph(tuple(stage.notes))
+
+
+def _one_table(stages: Sequence[Stage]) -> Iterator[Block]:
+    first = stages[0].sheet
+    yield Heading(say("example.stage.all"))
+    told = [it.name for it in stages if it.name in ("signals", "update")] or ["gradients"]
+    yield Paragraph(tuple(say(f"example.about.{name}", objective=first.run.network.objective) for name in told))
+    if formulas := tuple(claim for stage in stages for claim in stage.formulas):
+        yield Equations(formulas)
+    rows = tuple(
+        ("" if place else say(f"example.stage.{stage.name}"), *cells(stage.sheet, row))
+        for stage in stages
+        for place, row in enumerate(stage.rows)
+    )
+    yield Table((say("example.column.stage"), *header(first)), rows, "p" + "l" * len(header(first)))
+    if notes := tuple(note for stage in stages for note in stage.notes):
+        yield Paragraph(notes)

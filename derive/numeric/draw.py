@@ -1,0 +1,133 @@
+"""Values for a seed that suit a calculator: short decimals, and neurons that are alive and unsaturated."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from math import ceil, log10, prod, sqrt
+from random import Random
+from typing import Any
+
+from derive.errors import DeriveError
+from derive.expr.index import Index
+from derive.expr.tree import ONE, Call, Mul, Reduce, Ref, When
+from derive.expr.walk import nodes, references
+from derive.model.network import Network
+from derive.numeric.entries import FEW_TERMS, SizeValues, shape, terms
+from derive.numeric.exact import Exact
+from derive.numeric.runs import Evaluation, broken_assumptions, evaluate
+from derive.numeric.sizes import small_sizes
+
+Pool = tuple[float, ...]
+
+TENTHS: Pool = tuple(it / 10 for it in range(1, 10))
+NEGATIVE: Pool = tuple(-it for it in TENTHS)
+BITS: Pool = (0.0, 1.0)
+# Later attempts lean to positive values, which keep ReLUs alive and logs defined.
+LEANING: tuple[Pool, ...] = (TENTHS + NEGATIVE, TENTHS * 3 + NEGATIVE, TENTHS * 8 + NEGATIVE, TENTHS)
+# For values that break an assumption or leave a domain.
+OTHERS: tuple[Pool, ...] = (
+    *(TENTHS, NEGATIVE, BITS, TENTHS[:3], (-1.0, 1.0), (0.01, 0.02, 0.05), (1.0,), (0.0,)),
+    *((1.5, 2.0, 2.5, 3.0), (6.0, 7.0, 8.0, 9.0), (-2.0, -3.0, -4.0), (20.0, 30.0, 50.0), (200.0, 500.0)),
+)
+ATTEMPTS = 8  # for each leaning
+LAST_ATTEMPT = 300
+GENTLE = 3  # the largest net input of a neuron that still has a slope worth computing
+WIDE = 12  # the weights of a sum with more terms are scaled down
+
+
+def draw_sizes(network: Network, needs: Sequence[Index] = ()) -> dict[str, int]:
+    """The known sizes, and small ones for the letters."""
+    known = {name: Index.of(size) for name, size in network.sizes.items()}
+    open_names = tuple(name for name in network.size_names if name not in known)
+    needs = [need.substitute(known) for need in (*network.needs, *needs)]
+    return {**network.sizes, **small_sizes(replace(network, size_names=open_names), needs, 0)}
+
+
+def draw_values(network: Network, sizes: SizeValues, seed: int) -> dict[str, Any]:
+    """The network's own values, and drawn ones for the rest. Each derivative that it calls must be a function of it."""
+    random, small = Random(seed), terms(network, sizes) <= FEW_TERMS
+    missing = [name for name, it in network.quantities.items() if it.given and name not in network.values]
+    labels, one_hot = _labels(network), _one_hot_axes(network)
+    pools: dict[str, Pool] = {}
+    best: tuple[float, dict[str, Any]] | None = None
+    for attempt in range(LAST_ATTEMPT):
+        values = dict(network.values)
+        leaning = LEANING[min(attempt // ATTEMPTS, len(LEANING) - 1)]
+        for name in missing:
+            lengths = shape(network.quantities[name].axes, sizes)
+            if name in one_hot:
+                row = _one_hot(lengths, one_hot[name], random)
+            else:
+                pool = pools.get(name) or (BITS if name in labels else _scaled(network, name, sizes, leaning))
+                row = random.choices(pool, k=prod(lengths))
+            values[name] = _in_lists(row, lengths)
+        try:
+            run = evaluate(network, sizes, values, exactly=small)
+        except DeriveError:
+            if attempt >= ATTEMPTS or not small:
+                pools = {name: random.choice((TENTHS, TENTHS, random.choice(OTHERS))) for name in missing}
+                pools = {name: pool for name, pool in pools.items() if name not in labels}
+            continue
+        blamed = {it.name for condition in broken_assumptions(network, run) for it in references(condition)}
+        for name in (name for name in missing if name in blamed):
+            pools[name] = random.choice(OTHERS) if name in pools else TENTHS
+        if blamed.intersection(missing):
+            continue
+        if best is None or _flaws(run) < best[0]:
+            best = _flaws(run), values
+        if not best[0] or attempt >= ATTEMPTS * len(LEANING):
+            break
+    if best is None:
+        raise DeriveError(
+            f"no values of {', '.join(missing[:8])} were found at which the equations are defined and the assumptions "
+            "hold; give them under [values].",
+            file=network.file,
+        )
+    return best[1]
+
+
+def _flaws(run: Evaluation) -> float:
+    if not isinstance(run, Exact):
+        return 0
+    return len(run.remarks) + max(run.steepest - GENTLE, 0) / GENTLE + (not run.value(run.network.objective))
+
+
+def _labels(network: Network) -> set[str]:
+    """Quantities that are 0 or 1: those that weigh a logarithm, and the targets of sigmoid outputs."""
+    found = set()
+    for node in (node for it in network.definitions for node in nodes(it.body)):
+        if isinstance(node, Mul) and any(isinstance(it, Call) and it.function == "log" for it in node.factors):
+            found |= {it.name for it in node.factors if isinstance(it, Ref) and it.name not in network.parameters}
+    if network.stack and network.stack.activations[-1] in ("sigmoid", "softmax"):
+        found |= {name for name, it in network.quantities.items() if it.role and it.role.kind == "target"}
+    return found
+
+
+def _one_hot_axes(network: Network) -> Mapping[str, int]:
+    found = {}
+    for condition, _ in network.assumptions:
+        match condition:
+            case When((Reduce("sum", over, Ref(name, subscripts)), one), ("==",)) if one == ONE:
+                found |= {name: axis for axis, it in enumerate(subscripts) if it.bare == over.index}
+    return found
+
+
+def _one_hot(lengths: Sequence[int], axis: int, random: Random) -> list[float]:
+    others = product(*(range(length) for place, length in enumerate(lengths) if place != axis))
+    hot = {key: random.randrange(lengths[axis]) for key in others}
+    return [float(key[axis] == hot[key[:axis] + key[axis + 1 :]]) for key in product(*map(range, lengths))]
+
+
+def _scaled(network: Network, name: str, sizes: SizeValues, pool: Pool) -> Pool:
+    lengths = shape(network.quantities[name].axes, sizes)
+    inputs = prod(lengths[1:] or lengths) if name in network.parameters else 1
+    if inputs <= WIDE:
+        return pool
+    scale = 2 / sqrt(inputs)
+    return tuple(round(it * scale, 1 + ceil(-log10(scale))) for it in pool)
+
+
+def _in_lists(row: list[Any], lengths: Sequence[int]) -> Any:
+    for length in reversed(lengths):
+        row = [row[start : start + length] for start in range(0, len(row), length or 1)]
+    return row[0] if row else []

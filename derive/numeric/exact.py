@@ -1,0 +1,213 @@
+"""A small network in decimal arithmetic with many digits: what was typed stays exact, and so do ties and kinks."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, getcontext, localcontext
+from fractions import Fraction
+from functools import lru_cache
+from math import isfinite
+from typing import Any
+
+from mpmath import mp
+
+from derive.expr.tree import RATE, Add, Count, Expr, Reduction, Ref, When, ref
+from derive.model.network import Network
+from derive.numeric.entries import SizeValues, in_order, is_forward, key_of, nested, no_value, picked
+from derive.numeric.formula import Compiler, Formula, Key, Undefined
+from derive.numeric.points import DIGITS
+from derive.numeric.precise import Precise
+from derive.numeric.remarks import BENT, SATURATED, SQUASHING, Remark
+from derive.numeric.rounding import as_decimal
+from derive.numeric.run import DIVISION_BY_ZERO, Program, Run
+from derive.numeric.sizes import Sizes
+
+NOISY = 10  # the last digits, which rounding may have spoilt
+STEEPEST = 1500  # 1 - σ(u) needs digits in proportion to u; past this, they are too many
+LARGEST_POWER = 3000  # of ten
+
+
+class TooSteep(ArithmeticError):
+    """A value needs more digits than can be had in good time."""
+
+
+class Decimals:
+    """Decimals at the context's precision. They note what a reader should be told, and the largest exponent met."""
+
+    def __init__(self) -> None:
+        self.noted: set[Remark] = set()
+        self.steepest = 0.0
+
+    def constant(self, value: Fraction | int) -> Decimal:
+        return Decimal(value.numerator) / value.denominator
+
+    def power(self, base: Decimal, exponent: Decimal) -> Decimal:
+        if not base and exponent < 0:
+            raise ZeroDivisionError
+        if abs(base.adjusted() * exponent) > 1e6:
+            raise Undefined("a value overflows")
+        if exponent == exponent.to_integral_value() and abs(exponent) < 1000:
+            return base**exponent if exponent else Decimal(1)
+        return _through_mpmath(Precise().power, base, exponent)
+
+    def function(self, name: str) -> Callable[..., Decimal]:
+        precise = Precise().function(name)
+
+        def value(first: Decimal, *rest: Decimal) -> Decimal:
+            if name in BENT and not first:
+                self.noted.add("kink")
+            elif rest and first in rest:
+                self.noted.add("tie")
+            elif name == "relu" and first < 0:
+                self.noted.add("dead")
+            elif name in (*SQUASHING, "exp", "softplus"):
+                self.steepest = max(self.steepest, float(abs(first)))
+                if name in SQUASHING and abs(first) > SATURATED:
+                    self.noted.add("saturated")
+            return _through_mpmath(precise, first, *rest)
+
+        return value
+
+    def derivative(self, function: Callable[..., Any], primes: int) -> Callable[..., Any]:
+        raise TypeError("a run in decimals needs each derivative as a function of the network")
+
+
+def _through_mpmath(function: Callable[..., Any], *arguments: Decimal) -> Decimal:
+    with mp.workdps(getcontext().prec + NOISY):
+        negative, mantissa, exponent, _ = function(*map(_as_mpf, arguments))._mpf_
+    with localcontext(prec=getcontext().prec + NOISY):
+        value = Decimal(int(mantissa)) * Decimal(2) ** int(exponent)
+    return -value if negative else +value
+
+
+def _as_mpf(value: Decimal) -> Any:
+    exponent = int(value.as_tuple().exponent)
+    return int(value.scaleb(-exponent)) * mp.mpf(10) ** exponent
+
+
+class DecimalCompiler(Compiler):
+    """A sum whose terms cancel down to their rounding error is 0."""
+
+    numbers: Decimals
+
+    def formula(self, expr: Expr) -> Formula:
+        if not isinstance(expr, Add):
+            return super().formula(expr)
+        terms = [self.formula(term) for term in expr.terms]
+        return lambda at, values: self.combine("sum", (), [term(at, values) for term in terms])
+
+    def combine(self, operation: Reduction, places: Sequence[int], terms: list[Any]) -> Any:
+        result = super().combine(operation, places, terms)
+        if operation == "sum" and result:
+            largest = max(term.adjusted() for term in terms if term)
+            return result if result.adjusted() > largest + NOISY - getcontext().prec else Decimal(0)
+        if operation in ("max", "argmax") and terms.count(max(terms)) > 1:
+            self.numbers.noted.add("tie")
+        return result
+
+    def condition(self, when: When) -> Formula:
+        holds = super().condition(when)
+        if all(isinstance(side, Count) for side in when.operands):
+            return holds
+        sides = [self.formula(side) for side in when.operands]
+
+        def watched(at: dict[str, Any], values: Any) -> Any:
+            if when.relations[0] not in ("==", "!=") and len({side(at, values) for side in sides}) < len(sides):
+                self.numbers.noted.add("edge")
+            return holds(at, values)
+
+        return watched
+
+
+@lru_cache(maxsize=16)
+def _program(network: Network, digits: int) -> tuple[Program, Decimals]:
+    numbers = Decimals()
+    return Program(network, DecimalCompiler(numbers, network.functions)), numbers
+
+
+class Exact:
+    """Every entry at one set of values, with at least `digits` digits, and more where a neuron is saturated."""
+
+    def __init__(self, network: Network, sizes: SizeValues, values: Mapping[str, Any], digits: int = DIGITS) -> None:
+        self.network, self.sizes, self.values = network, sizes, values
+        self.digits = 0
+        self.steepest = 0.0  # the largest argument of an exponential
+        self.remarks: dict[Remark, Ref] = {}
+        while self.digits < (needed := max(digits, DIGITS + int(self.steepest) // NOISY * NOISY)):
+            self.digits = needed
+            fault = self._forward()
+            if self.steepest > STEEPEST:
+                raise TooSteep
+        if fault:
+            raise no_value(network, *(fault.entry or (network.objective.name, ())), str(fault))
+
+    def _forward(self) -> Undefined | None:
+        program, numbers = _program(self.network, self.digits)
+        step = Decimal(f"1e-{self.digits * 3 // 10}")
+        self._run = Run(program, Sizes(self.sizes), self._given, step, 0)
+        self.remarks, numbers.steepest = {}, 0.0
+        try:
+            with self._arithmetic():
+                for name, key in _forward_entries(self.network, tuple(self.sizes.items())):
+                    numbers.noted.clear()
+                    if abs(self._run.read(name, key).adjusted()) > LARGEST_POWER and self._run.read(name, key):
+                        raise TooSteep
+                    for remark in numbers.noted - self.remarks.keys():
+                        self.remarks[remark] = ref(name, *key)
+        except Undefined as fault:
+            return fault
+        finally:
+            self.steepest = numbers.steepest
+        return None
+
+    def _given(self, name: str, key: Key) -> Decimal:
+        if name == RATE.name and self.network.learning_rate:
+            return Decimals().constant(self.network.learning_rate.value)
+        return as_decimal(picked(self.values[name], self.network.quantities[name].axes, self.sizes, key))
+
+    @contextmanager
+    def _arithmetic(self) -> Iterator[None]:
+        with localcontext(Context(prec=self.digits, Emin=MIN_EMIN, Emax=MAX_EMAX)):
+            try:
+                yield
+            except DIVISION_BY_ZERO:
+                raise Undefined("a number is divided by 0") from None
+
+    def value(self, expr: Expr) -> Decimal:
+        """Of a formula without free indices. A derivative in it is taken by nudging."""
+        with self._arithmetic():
+            if isinstance(expr, Ref) and not any(subscript.terms for subscript in expr.subscripts):
+                value: Decimal = self._run.read(expr.name, key_of(expr))
+            else:
+                value = Decimal(self._run.program.compiler.formula(expr)(dict(self.sizes), self._run))
+            getcontext().prec -= NOISY
+            return +value
+
+    def require(self, name: str) -> None:
+        """Refuse a quantity in which an entry has no value."""
+        try:
+            with self._arithmetic():
+                nested(self.network.quantities[name].axes, self.sizes, lambda key: self._run.read(name, key))
+        except Undefined as fault:
+            raise no_value(self.network, *(fault.entry or (name, ())), str(fault)) from None
+
+    def lists(self, name: str) -> Any:
+        """A quantity as floats, laid out as in [values]. None stands where there is no value that a float can hold."""
+
+        def entry(key: Key) -> float | None:
+            try:
+                value = float(self._run.read(name, key))
+            except Undefined:
+                return None
+            return value + 0.0 if isfinite(value) else None
+
+        with self._arithmetic():
+            return nested(self.network.quantities[name].axes, self.sizes, entry)
+
+    def each(self, name: str, formula: Callable[[Ref], Expr]) -> Any:
+        """A formula for each entry of a quantity, laid out as in [values]."""
+        return nested(self.network.quantities[name].axes, self.sizes, lambda key: self.value(formula(ref(name, *key))))
+
+
+@lru_cache(maxsize=16)
+def _forward_entries(network: Network, sizes: tuple[tuple[str, int], ...]) -> list[tuple[str, Key]]:
+    return [(it.name, key) for it, key in in_order(network, dict(sizes)) if is_forward(network, it.name)]

@@ -1,0 +1,99 @@
+"""The same formulas in a form that floats survive: 1 - p and log p are taken from what p was computed from."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from derive.expr.index import Index
+from derive.expr.tree import ONE, Add, Call, Count, Div, Expr, Mul, Neg, Pow, Reduce, Ref, When, number, subtract
+from derive.expr.walk import map_children
+from derive.model.network import Network
+
+EXPM1, LOG1P = "@expm1", "@log1p"
+TWO = number(2)
+
+
+@dataclass(frozen=True)
+class _Probability:
+    value: Expr
+    rest: Expr  # 1 - value
+    log: Expr
+    log_rest: Expr
+
+
+@lru_cache(maxsize=16)
+def stable(network: Network) -> Network:
+    functions = {
+        name: replace(it, body=it.body and _stable(network, it.body)) for name, it in network.functions.items()
+    }
+    definitions = tuple(replace(it, body=_stable(network, it.body)) for it in network.definitions)
+    return replace(network, definitions=definitions, functions=functions)
+
+
+def is_bypassed(network: Network, name: str) -> bool:
+    """Whether stable formulas may reach past this quantity, so that nudging it would not move them."""
+    entry = network.general(name)[0]
+    return bool(_probability(network, entry) or _tanh_of(network, entry))
+
+
+def _stable(network: Network, expr: Expr) -> Expr:
+    match expr:
+        case Call("log", (Add((one, Neg(inner))),), 0) if one == ONE and (found := _probability(network, inner)):
+            return found.log_rest
+        case Call("log", (inner,), 0) if found := _probability(network, inner):
+            return found.log
+        case Add((one, Neg(Pow(base, two)))) if (one, two) == (ONE, TWO) and (inner := _tanh_of(network, base)):
+            half = _sigmoid(Mul((TWO, inner)))
+            return Mul((number(4), half.value, half.rest))
+        case Add((first, Neg(second)) | (Neg(second), first)):
+            if (gap := _gap(network, first, second)) is not None:
+                return gap
+            if (gap := _gap(network, second, first)) is not None:
+                return Neg(gap)
+        case Div() if found := _probability(network, expr):
+            return found.value
+    return map_children(expr, lambda part: _stable(network, part))
+
+
+def _gap(network: Network, target: Expr, output: Expr) -> Expr | None:
+    """t - p as t (1 - p) - (1 - t) p, of which one term is left where t is 0 or 1."""
+    if not (found := _probability(network, output)):
+        return None
+    target = _stable(network, target)
+    value = output if isinstance(output, Ref) else found.value
+    return found.rest if target == ONE else subtract(Mul((target, found.rest)), Mul((subtract(ONE, target), value)))
+
+
+def _formula(network: Network, expr: Expr) -> Expr:
+    if isinstance(expr, Ref) and len(pieces := network.pieces.get(expr.name, ())) == 1:
+        return expr if network.quantities[expr.name].given else pieces[0].at(expr)
+    return expr
+
+
+def _tanh_of(network: Network, expr: Expr) -> Expr | None:
+    match _formula(network, expr):
+        case Call("tanh", (argument,), 0):
+            return argument
+    return None
+
+
+def _probability(network: Network, expr: Expr) -> _Probability | None:
+    match _formula(network, expr):
+        case Call("sigmoid", (argument,), 0):
+            return _sigmoid(argument)
+        case Div(one, Add((Call("exp", (power,)), other) | (other, Call("exp", (power,))))) if one == other == ONE:
+            return _sigmoid(Neg(power))
+        case Div(Call("exp", (score,), 0), Reduce("sum", over, Call("exp", (rival,), 0))):
+            best = Reduce("max", over, rival)
+            loses = When((Count(Index.of(over.index)), Reduce("argmax", over, rival)), ("!=",))
+            others = Reduce("sum", over, Mul((loses, Call("exp", (subtract(rival, best),)))))
+            log = subtract(subtract(score, best), Call(LOG1P, (others,)))
+            rest = Neg(Call(EXPM1, (log,)))
+            return _Probability(Call("exp", (log,)), rest, log, Call("log", (rest,)))
+    return None
+
+
+def _sigmoid(argument: Expr) -> _Probability:
+    up, down = (argument,), (Neg(argument),)
+    return _Probability(
+        Call("sigmoid", up), Call("sigmoid", down), Neg(Call("softplus", down)), Neg(Call("softplus", up))
+    )

@@ -140,7 +140,7 @@ def slopes_differ(
 ) -> tuple[float, float] | None:
     """The objective's slope along a random direction, by the gradients and by a nudge, unless the two agree.
 
-    The nudge is imaginary, so that no difference of floats is taken: it measures a saturated slope, and crosses no kink.
+    The nudge is imaginary, so no floats are subtracted: it measures a saturated slope, and crosses no kink.
     """
     random = np.random.default_rng(0)
     known = {

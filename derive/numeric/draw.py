@@ -104,11 +104,11 @@ def _labels(network: Network) -> set[str]:
 
 
 def _one_hot_axes(network: Network) -> Mapping[str, int]:
-    found = {}
+    found: dict[str, int] = {}
     for condition, _ in network.assumptions:
         match condition:
             case When((Reduce("sum", over, Ref(name, subscripts)), one), ("==",)) if one == ONE:
-                found |= {name: axis for axis, it in enumerate(subscripts) if it.bare == over.index}
+                found.update((name, axis) for axis, it in enumerate(subscripts) if it.bare == over.index)
     return found
 
 

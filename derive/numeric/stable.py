@@ -41,8 +41,8 @@ def _stable(network: Network, expr: Expr) -> Expr:
             return found.log_rest
         case Call("log", (inner,), 0) if found := _probability(network, inner):
             return found.log
-        case Add((one, Neg(Pow(base, two)))) if (one, two) == (ONE, TWO) and (inner := _tanh_of(network, base)):
-            half = _sigmoid(Mul((TWO, inner)))
+        case Add((one, Neg(Pow(base, two)))) if (one, two) == (ONE, TWO) and (net := _tanh_of(network, base)):
+            half = _sigmoid(Mul((TWO, net)))
             return Mul((number(4), half.value, half.rest))
         case Add((first, Neg(second)) | (Neg(second), first)):
             if (gap := _gap(network, first, second)) is not None:

@@ -72,7 +72,7 @@ class Audit:
         self._ways.add("direction")
         if slopes := slopes_differ(moment.network, moment.sizes, moment.values, moment.gradients):
             return "along a random direction, the gradients give the slope {!r} and a nudge {!r}".format(*slopes)
-        return moment.batch and self._direction_fault(moment.batch)
+        return self._direction_fault(moment.batch) if moment.batch else None
 
     def _agree(self, moment: Moment, meaning: Expr, reference: Expr) -> bool:
         run = self._run(moment)
@@ -132,9 +132,9 @@ class Audit:
         if side == meaning:
             return True
         parts, meant = children(side), children(meaning)
-        if parts and type(side) is type(meaning) and len(parts) == len(meant) and with_children(meaning, parts) == side:
-            if all(self._shows(run, *pair, carried) for pair in zip(parts, meant, strict=True)):
-                return True
+        alike = type(side) is type(meaning) and len(parts) == len(meant) > 0 and with_children(meaning, parts) == side
+        if alike and all(self._shows(run, *pair, carried) for pair in zip(parts, meant, strict=True)):
+            return True
         if isinstance(meaning, Num):
             return False
         value = value_if_any(run, replace(meaning, carried) if carried else meaning)

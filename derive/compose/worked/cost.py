@@ -18,6 +18,7 @@ def cost_blocks(subject: Subject, sizes: Mapping[str, int] | None = None) -> Ite
         return
     known = {name: Index.of(size) for name, size in {**network.sizes, **(sizes or {})}.items()}
     weights = [network.quantities[name].axes for name in network.parameters]
+    signals: list[tuple[Span, ...]]
     if stack := network.stack:
         signals = [(Span(Index.of(1), width),) for width in stack.widths[1:]]
     else:

@@ -42,7 +42,7 @@ def depth_blocks(example: Example, rounding: Rounding) -> Iterator[Block]:
     kinds = ("signal", "weights")[: min(len(layer.sizes) for layer in layers)]
     axis = say("example.depth.step" if loop else "example.depth.layer")
     labels = [say(f"example.depth.{kind}") for kind in kinds]
-    rows = tuple(
+    rows: tuple[tuple[Text, ...], ...] = tuple(
         (layer.number, layer.quantity, *map(Side, facts[layer][: len(kinds)])) for layer in _spaced(layers, MOST_LAYERS)
     )
     yield Heading(say("example.depth.heading_steps" if loop else "example.depth.heading"))

@@ -135,18 +135,21 @@ def _watched(example: Example) -> list[tuple[Ref, Ref | None]]:
 
 def _table(example: Example, rounding: Rounding, history: History, run: Descent) -> Table:
     watched, objective = _watched(example), example.subject.network.objective
-    rows = []
+    rows: list[tuple[Text, ...]] = []
     for stop in history.stops:
-        sheet, cells = _sheet(example, rounding, stop), []
-        for entry, target in watched:
-            apart = target and digits_apart(
-                sheet.run.value(entry), sheet.run.value(target), rounding.digits, MOST_DIGITS
-            )
-            cells.append(Side(sheet.fact(entry, apart)))
-        rows.append((stop.step, *_samples_used(run, stop.step), *cells, Side(sheet.fact(objective))))
+        sheet = _sheet(example, rounding, stop)
+        cells = [_cell(sheet, entry, target) for entry, target in (*watched, (objective, None))]
+        rows.append((stop.step, *_samples_used(run, stop.step), *cells))
     used = [say("example.descent.samples")] if run.batch_size else []
-    header = (say("example.depth.step"), *used, *(entry for entry, _ in watched), objective)
-    return Table(header, tuple(rows), "r" + "l" * (len(header) - 1))
+    header: list[Text] = [say("example.depth.step"), *used, *(entry for entry, _ in watched), objective]
+    return Table(tuple(header), tuple(rows), "r" + "l" * (len(header) - 1))
+
+
+def _cell(sheet: Sheet, entry: Ref, target: Ref | None) -> Side:
+    if target is None:
+        return Side(sheet.fact(entry))
+    digits = digits_apart(sheet.run.value(entry), sheet.run.value(target), sheet.digits, MOST_DIGITS)
+    return Side(sheet.fact(entry, digits))
 
 
 def _sheet(example: Example, rounding: Rounding, stop: Stop) -> Sheet:
@@ -155,7 +158,7 @@ def _sheet(example: Example, rounding: Rounding, stop: Stop) -> Sheet:
     def moment(state: State) -> Moment:
         return Moment(forward, state.sizes, state.values, state.gradients)
 
-    at = replace(moment(stop.whole), batch=stop.batch and moment(stop.batch))
+    at = replace(moment(stop.whole), batch=moment(stop.batch) if stop.batch else None)
     return Sheet(example, rounding, Bulk(forward, at.sizes, at.values), at)
 
 

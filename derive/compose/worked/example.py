@@ -141,7 +141,7 @@ class Example:
     def moment(self) -> Moment:
         if isinstance(self.run, Exact):
             return moment_of(self.run)
-        gradients = {name: self.run.each(name, gradient_of) for name in self.subject.written.quantities}
+        gradients = {name: self.run.each(name, gradient_of) for name in self.subject.network.quantities}
         return Moment(with_gradients(self.run.network, ()), self.sizes, self.run.values, gradients)
 
     def gradient(self, name: str, *subscripts: int) -> float:

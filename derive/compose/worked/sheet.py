@@ -53,8 +53,9 @@ class Sheet:
 
     def formula(self, entry: Ref) -> Expr | None:
         """None for a given entry."""
-        definition = self.definition(entry)
-        return definition and substitute(self.example.subject.body(definition), definition.binding(entry))
+        if not (definition := self.definition(entry)):
+            return None
+        return substitute(self.example.subject.body(definition), definition.binding(entry))
 
     def _figure(self, meaning: Expr) -> Expr:
         if meaning not in self.figures:

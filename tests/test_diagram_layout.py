@@ -48,10 +48,17 @@ def outline(shape):
     return [point for point in along(corners) if depth(shape, *point) >= -1e-9]
 
 
+def belongs(label, frame):
+    """Whether a label is meant to stand inside a frame: a neuron holds its value too."""
+    own, other = dict(label.names), dict(frame.names)
+    holds = other.get("part") == "node" and own.get("part") in ("label", "value") and own["entry"] == other["entry"]
+    return (holds and depth(frame, *label.centre) > 0) or math.dist(frame.centre, label.centre) < 0.1
+
+
 def faults(scene):
     solids = [shape for shape in scene.shapes if not isinstance(shape, Line)]
     for first, second in combinations(solids, 2):
-        if isinstance(first, Frame) and isinstance(second, Label) and math.dist(first.centre, second.centre) < 0.1:
+        if isinstance(first, Frame) and isinstance(second, Label) and belongs(second, first):
             if any(depth(first, *point) < -0.02 for point in outline(second)):
                 yield "a label leaves its node", second.names
         elif near(first, second) and any(

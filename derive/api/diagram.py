@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Unpack
 
+from derive.api.example import MOST_DIGITS, _check_whole
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.errors import DeriveError, unknown
@@ -20,24 +21,27 @@ def diagram(
     *,
     kind: str | None = None,
     plain: bool = False,
+    digits: int = 4,
     **options: Unpack[Options],
 ) -> Pages:
     """The network as `neurons`, reversed (`backward`) or as a computation `graph`, with the target's paths marked.
 
     With `plain`, no path is marked.
     """
+    _check_whole("number of digits", digits, 0, MOST_DIGITS)
     request = Request(network, **options)
-    chosen = kind_for(request.network, kind)
+    chosen = _kind_for(request.network, kind)
     if plain and target:
         raise DeriveError("a plain diagram marks no path; leave out the target, or --plain.")
-    wanted = None if plain or (chosen == "backward" and not target) else request.target(target)
+    by_default = not plain and chosen != "backward" and request.network.parameters
+    wanted = request.target(target) if target or by_default else None
     from derive.compose.diagrams.page import diagram  # only now, so that bad input is refused before SymPy loads
 
     subject = request.subject(*filter(None, [wanted]))
-    return request.pages(diagram(subject, wanted, chosen, None, request.language))
+    return request.pages(diagram(subject, wanted, chosen, digits, request.language))
 
 
-def kind_for(network: Network, typed: str | None) -> "Kind":
+def _kind_for(network: Network, typed: str | None) -> "Kind":
     name = str(typed or ("neurons" if network.stack else "graph")).lower()
     if not (kind := next((it for it in KINDS if it == name), None)):
         raise unknown("kind", name, KINDS)

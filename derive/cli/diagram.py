@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.argument("target", required=False)
 @click.option("--kind", metavar="NAME", help="neurons (for layers), backward, or graph (for equations).")
 @click.option("--plain", is_flag=True, help="Mark no path.")
+@click.option("--digits", type=int, default=4, metavar="N", help="Decimals of the values (4).")
 @document
 def diagram(**options: Any) -> "Pages":
     """Draw the network, with one gradient's paths marked.

@@ -159,16 +159,18 @@ class Layout:
         from derive.render.figures.words import drawing_tables, key_tables, mermaid
 
         if isinstance(block, Plot):
-            tables = [plot_table(block)]
-        elif self.markup.pen == "mermaid":
+            yield from self.tables(plot_table(block))
+            return
+        # The rest of a caption tells how to read the picture.
+        caption = (block.caption[0], *[say("diagram.words.brackets")] * any(line.number for line in block.key))
+        tables = list(key_tables(block))
+        if self.markup.pen == "mermaid":
             chart = mermaid(block.drawing, Lettering(self.maths, self.catalogue))
-            yield Piece("figure", self.text(block.caption), rows=(Row(chart),))
-            tables = list(key_tables(block))
+            yield Piece("figure", self.text(caption), rows=(Row(chart),))
         else:
-            marked = any(node.marked for node in block.drawing.nodes)
-            # The rest of a caption tells how to read the picture.
-            yield from self.pieces(Paragraph((block.caption[0], *[say("diagram.words.signs")] * marked)))
-            tables = [*drawing_tables(block.drawing), *key_tables(block)]
+            stars = [say("diagram.words.stars")] * any(node.marked for node in block.drawing.nodes)
+            yield from self.pieces(Paragraph((*caption, *stars)))
+            tables = [*drawing_tables(block.drawing), *tables]
         for table in tables:
             yield from self.tables(table)
 

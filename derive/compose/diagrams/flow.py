@@ -23,11 +23,11 @@ MOST_READ = 24  # quantities in one equation
 MOST_NUMBERED = LONGEST_PRODUCT + 2
 
 
-def is_scalar(network: Network, name: str) -> bool:
+def _is_scalar(network: Network, name: str) -> bool:
     return not network.general(name)[1]
 
 
-def refuse_if_too_large(network: Network) -> None:
+def _refuse_if_too_large(network: Network) -> None:
     if len(network.quantities) > MOST_QUANTITIES:
         raise DeriveError(
             f"a computation graph shows up to {MOST_QUANTITIES} quantities, and this network has "
@@ -43,7 +43,9 @@ def refuse_if_too_large(network: Network) -> None:
 
 def graph_figure(subject: Subject, marks: Marks | None = None, numbers: Numbers | None = None) -> Figure:
     network = subject.network
-    refuse_if_too_large(network)
+    _refuse_if_too_large(network)
+    scalars = sum(_is_scalar(network, name) for name in network.quantities)
+    numbers = numbers if numbers and scalars > 1 and numbers.known else None
     nodes = {name: _node(subject, name, numbers) for name in _in_order(network)}
     wires = {(wire.source, wire.user): wire for wire in _wires(network, list(nodes))}
     if numbers:
@@ -69,9 +71,9 @@ def graph_figure(subject: Subject, marks: Marks | None = None, numbers: Numbers 
 
 
 def _in_order(network: Network) -> list[str]:
-    """What is given, then each quantity where it is first computed from others."""
-    computed = [it.name for it in graph(network).order if any(references(it.body))]
-    return list(dict.fromkeys([*(name for name in network.quantities if name not in {*computed}), *computed]))
+    """What reads nothing, then each quantity where it is last computed, so that a base case does not move it."""
+    places = {it.name: at for at, it in enumerate(graph(network).order) if any(references(it.body))}
+    return sorted(network.quantities, key=lambda name: places.get(name, -1))
 
 
 def _node(subject: Subject, name: str, numbers: Numbers | None) -> Node:
@@ -80,7 +82,7 @@ def _node(subject: Subject, name: str, numbers: Numbers | None) -> Node:
     defining = [it for it in network.pieces[name] if any(references(it.body))] or list(network.pieces[name])
     claim = equation(subject, defining[0]) if len(defining) == 1 and not given and _is_flat(defining[0].body) else None
     node = Node(name, entry, "given" if given else "box", claim and replace(claim, stated=()))
-    if not is_scalar(network, name):
+    if not _is_scalar(network, name):
         return replace(node, value=_shape(network, name))
     if numbers:
         return replace(node, value=numbers.value(entry), gradient=numbers.derivative(Total(network.objective, entry)))
@@ -131,7 +133,7 @@ def _remarks(network: Network, flow: Flow) -> Iterator[Message]:
         yield say("diagram.wire_values", objective=network.objective)
     if any(wire.label and not wire.back for wire in flow.wires):
         yield say("diagram.shares")
-    if any(node.value and not node.gradient for node in flow.nodes):
+    if not all(_is_scalar(network, name) for name in network.quantities):
         yield say("diagram.shapes")
     if any(wire.back for wire in flow.wires):
         yield say("diagram.back")

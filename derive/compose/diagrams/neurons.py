@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import product
 
 from derive.calculus.links import Link
 from derive.calculus.signals import Signals
@@ -39,7 +39,7 @@ class _Sketch:
         self.home = {name: tier for tier in self.tiers for name in tier.holds}
         self.nodes: dict[str, Node] = {}
         self.wires: dict[tuple[str, str], Wire] = {}
-        self.numbers = numbers if all(map(self._is_sparse, self.tiers)) else None
+        self.numbers = numbers if numbers and all(map(self._is_sparse, self.tiers)) and numbers.known else None
         self.columns = list(self._columns())
 
     def _is_sparse(self, tier: Tier) -> bool:
@@ -65,7 +65,7 @@ class _Sketch:
         self.wires[wire.source, wire.user] = wire
 
     def _columns(self) -> Iterator[tuple[list[str], tuple[Text, ...]]]:
-        for before, tier in pairwise([None, *self.tiers]):
+        for before, tier in zip([None, *self.tiers], self.tiers, strict=False):
             if before and tier.layer > before.layer + 1:
                 left_out = say("diagram.column.left_out", first=before.layer + 1, last=tier.layer - 1)
                 yield [self._add(Node(f"after {before.name}", form="dots"))], (left_out,)
@@ -81,16 +81,14 @@ class _Sketch:
         if not self.signals:
             wanted = self.subject.network.general("t")[0]
             wanted = self._entry("t", wanted.subscripts[-1])
-            error.append(
-                self._add(Node("t", wanted, "given", value=self._value(wanted) * (len(last.places) == 1) or ""))
-            )
+            error.append(self._add(Node("t", wanted, "given", value=self._value(wanted))))
             self._join(Wire("t", objective.name))
         yield error, (say("diagram.column.error"),)
 
-    def _value(self, entry: Ref) -> tuple[Text, ...]:
+    def _value(self, entry: Ref) -> Text:
         """Only a network with one sample has one number for each neuron."""
         known = self.numbers and not self.stack.samples and not any(it.names for it in entry.subscripts)
-        return (self.numbers.value(entry),) if self.numbers and known else ()
+        return self.numbers.value(entry) if self.numbers and known else ""
 
     def _unit(self, tier: Tier) -> str:
         as_entry = self.subject.bias_unit(self.subject.network.pieces[f"net{tier.layer + 1}"][0])
@@ -168,20 +166,9 @@ class _Sketch:
             self.nodes[name] = replace(self.nodes[name], marked=True)
         for pair in pairs:
             self.wires[pair] = replace(self.wires[pair], marked=True, colour=factor)
-        kind = self.subject.kind(link.used.name)
-        is_weight, carries = kind in ("weight", "bias"), self.subject.kind(link.user.name) == "net"
-        if pairs and carries and (len(pairs) == 1 or is_weight):
-            weight = (
-                link.used
-                if is_weight
-                else ref(
-                    f"w{layer_of(self.subject, link.user.name)}", link.user.subscripts[-1], link.used.subscripts[-1]
-                )
-            )
-            named = (
-                self.numbers.equation(weight) if self.numbers and is_weight else self.wires[pairs[0]].label or weight
-            )
-            self.wires[pairs[0]] = replace(self.wires[pairs[0]], label=named)
+        is_weight = self.subject.kind(link.used.name) in ("weight", "bias")
+        if pairs and self.subject.kind(link.user.name) == "net" and (len(pairs) == 1 or is_weight):
+            self._name_weight(self.wires[pairs[0]], link, is_target=is_weight)
         on_wire = pairs and not is_weight and link.user.name in self.home
         holders = sources if is_weight else users if sources == users or pairs else []
         if factor and on_wire:
@@ -189,6 +176,14 @@ class _Sketch:
         elif factor and holders:
             self.nodes[holders[0]] = replace(self.nodes[holders[0]], factors=(factor, *self.nodes[holders[0]].factors))
         return bool(on_wire or holders)
+
+    def _name_weight(self, wire: Wire, link: Link, *, is_target: bool) -> None:
+        if is_target:
+            label = self.numbers.equation(link.used) if self.numbers else link.used
+            self._join(replace(wire, label=label))
+        elif not wire.label:
+            layer = layer_of(self.subject, link.user.name)
+            self._join(replace(wire, label=ref(f"w{layer}", link.user.subscripts[-1], link.used.subscripts[-1])))
 
     def drawing(self) -> Neurons:
         columns = tuple(Column(tuple(self.nodes[name] for name in names), notes) for names, notes in self.columns)
@@ -198,13 +193,7 @@ class _Sketch:
         if any(node.form == "unit" for node in self.nodes.values()):
             yield say("diagram.units")
         if self.numbers:
-            yield say(
-                "diagram.weights"
-                if self.stack.samples
-                else "diagram.signal_values"
-                if self.signals
-                else "diagram.values"
-            )
+            yield say("diagram.weights" if self.stack.samples else "diagram.values")
 
 
 def neuron_figure(subject: Subject, marks: Marks | None = None, numbers: Numbers | None = None) -> Figure:

@@ -23,17 +23,17 @@ Kind: TypeAlias = Literal["neurons", "backward", "graph"]
 LISTED = 40  # equations; more are not repeated under their graph
 
 
-def diagram(subject: Subject, target: Target | None, kind: Kind, numbers: Numbers | None, language: str) -> Document:
-    part = diagram_part(subject, target, kind, numbers)
+def diagram(subject: Subject, target: Target | None, kind: Kind, digits: int, language: str) -> Document:
+    part = diagram_part(subject, target, kind, digits)
     if kind == "graph" and len(subject.network.definitions) <= LISTED:
         listed: tuple[Block, ...] = (Paragraph(say("diagram.equations")), equations(subject))
         part = replace(part, blocks=(*part.blocks, *listed))
     return Document(subject.network.title or say(f"diagram.title.{kind}"), (part,), language)
 
 
-def diagram_part(subject: Subject, target: Target | None, kind: Kind, numbers: Numbers | None = None) -> Part:
+def diagram_part(subject: Subject, target: Target | None, kind: Kind, digits: int = 4) -> Part:
     """One figure, with the network and the least sizes that its claims need."""
-    marks, network = None, subject.network
+    marks, network, numbers = None, subject.network, Numbers(subject, digits)
     if target:
         target = target if kind == "graph" else _drawable(subject, target)
         marks = Marks(target.entry, derivation(subject, target))
@@ -43,6 +43,7 @@ def diagram_part(subject: Subject, target: Target | None, kind: Kind, numbers: N
     else:
         figure = (graph_figure if kind == "graph" else neuron_figure)(subject, marks, numbers)
         network = marks.derived.network if marks else network
+    figure = replace(figure, caption=(*figure.caption, *numbers.remarks()))
     return subject.part([figure], _data(figure, kind), network=network, needs=target.needs if target else ())
 
 

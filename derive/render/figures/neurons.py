@@ -21,21 +21,23 @@ from derive.render.figures.parts import (
 )
 from derive.render.figures.scene import INK, Bounds, Frame, Point, Scene, Shape, Size, disc
 
-ROUNDEST = 3.3  # a label that needs a larger circle gets an oval
-DOTS = 1.1
+ROUNDEST = 3.7  # a label that needs a larger circle gets an oval
+DOTS, ARROW = 1.1, 1.0
 STEEPEST = 1.7
-SPACINGS = (0.55, 1.5, 2.5, 3.5, 4.5, 5.5, 7)  # between neurons: the first at which every weight can be read
+SPACINGS = (0.55, 1.5, 2.5, 3.5, 4.5, 5.5, 7)  # between neurons, tried until every weight stands clear
+SHRINKING = 8  # half the size is as bad as this many interrupted wires
 PLACES = sorted((step / 50 for step in range(6, 44)), key=lambda share: abs(share - 0.42))  # along a wire
 
 Ends = Mapping[Wire, tuple[Point, Point]]
 
 
 def neuron_scene(drawing: Neurons, lettering: Lettering, room: Size) -> Scene:
-    crowded = sum(bool(wire.label) and not wire.marked for wire in drawing.wires) > 0
+    crowded = any(wire.label and not wire.marked for wire in drawing.wires)
     tried = []
     for spacing in SPACINGS if crowded else SPACINGS[:1]:
-        tried.append(_attempt(drawing, lettering, room, spacing))
-        if not tried[-1][0]:
+        crowding, scene = _attempt(drawing, lettering, room, spacing)
+        tried.append((crowding + SHRINKING / min(1, scene.scale_within(room)) + spacing / 4, scene))
+        if not crowding:
             break
     return min(tried, key=lambda attempt: attempt[0])[1]
 
@@ -56,8 +58,8 @@ def _attempt(drawing: Neurons, lettering: Lettering, room: Size, spacing: float)
             if node.form == "dots":
                 beside += _dots(frame.centre, upright=len(column.nodes) > 1)
                 continue
-            shapes += [frame, lettering.label(node.label, frame.centre, names=node_names(node, "label"))]
-            beside += _above(node, frame, lettering)
+            shapes += [frame, *_inside(node, frame.centre, lettering)]
+            beside += badges(node.factors, Point(x, frame.bounds.top - BADGE / 2 - 0.12), node_names(node, "node"))
         for line, note in enumerate(column.notes):
             shapes.append(lettering.label(note, Point(x, bottom + 1.2 + 1.45 * line), scale=SMALL))
 
@@ -65,7 +67,9 @@ def _attempt(drawing: Neurons, lettering: Lettering, room: Size, spacing: float)
         it: (_rim(frames[it.source], centres[it.user]), _rim(frames[it.user], centres[it.source]))
         for it in drawing.wires
     }
+    arrows = {wire: line[:: -1 if drawing.backward else 1] for wire, line in ends.items()}
     taken = [frame.bounds for frame in frames.values()] + [shape.bounds for shape in beside]
+    taken += [Bounds.around(end.towards(start, ARROW / 2), Size(ARROW, ARROW)) for start, end in arrows.values()]
     crowding = 0.0
     for wire in sorted((it for it in drawing.wires if it.label or it.factors), key=lambda it: not it.marked):
         size = tag_size(wire, lettering)
@@ -78,22 +82,22 @@ def _attempt(drawing: Neurons, lettering: Lettering, room: Size, spacing: float)
     lines = (
         line
         for wire in sorted(drawing.wires, key=lambda it: it.marked)
-        for line in wire_lines(wire, ends[wire][:: -1 if drawing.backward else 1], avoid, faint=faint)
+        for line in wire_lines(wire, arrows[wire], avoid, faint=faint)
     )
     return crowding, Scene.of([*lines, *shapes, *beside])
 
 
 def _node_sizes(drawing: Neurons, lettering: Lettering) -> dict[str, Size]:
-    labels = {node.name: lettering.size(node.label) for node in drawing.nodes}
+    labels = {it.name: Scene.of(_inside(it, Point(0, 0), lettering), margin=0).bounds.size for it in drawing.nodes}
     circles = {name: math.hypot(*size) + 0.15 for name, size in labels.items()}
     round_ones = (circles[it.name] for it in drawing.nodes if it.form in ("neuron", "unit"))
-    diameter = max([2.0, *(it for it in round_ones if it <= ROUNDEST)])
+    diameter = max([2.0, *(it.height + 0.9 for it in labels.values()), *(it for it in round_ones if it <= ROUNDEST)])
     sizes = {}
     for column in drawing.columns:
         widest = max(column.nodes, key=lambda node: circles[node.name]).name
-        shared = Size(diameter if circles[widest] <= diameter else max(diameter, labels[widest].width + 1), diameter)
+        shared = Size(diameter if circles[widest] <= diameter else max(diameter, labels[widest].width + 1.3), diameter)
         for node in column.nodes:
-            boxed = Size(max(2.0, labels[node.name].width + 0.8), 2.0)
+            boxed = Size(max(2.0, labels[node.name].width + 0.8), max(2.0, labels[node.name].height + 0.7))
             sizes[node.name] = {"dots": Size(DOTS, DOTS), "box": boxed, "given": boxed}.get(node.form, shared)
     return sizes
 
@@ -111,7 +115,7 @@ def _levels(column: Column, drawing: Neurons, sizes: Mapping[str, Size], spacing
             y += 2
         elif before:
             y += SPACINGS[0] / 2 if "dots" in (before.form, node.form) and not node.factors else spacing
-            y += max(0, BADGE + 0.65 - spacing) * bool(node.factors or node.value)
+            y += max(0, BADGE + 0.65 - spacing) * bool(node.factors)
         levels[node.name] = y + sizes[node.name].height / 2
         y += sizes[node.name].height
     own = [levels[node.name] for node in column.nodes if node.form not in ("given", "unit")]
@@ -124,8 +128,7 @@ def _positions(
     """Columns as close as their wires and notes allow, then spread to use the page."""
 
     def half(column: Column) -> float:
-        above = (_above_width(node, lettering) for node in column.nodes)
-        return max(*above, *(sizes[node.name].width for node in column.nodes)) / 2
+        return max(max(sizes[node.name].width, len(node.factors) * BADGE_STEP) for node in column.nodes) / 2
 
     def notes(column: Column) -> float:
         return max((lettering.size(note, SMALL).width for note in column.notes), default=0) / 2
@@ -136,7 +139,7 @@ def _positions(
         rise = max((abs(lefts[wire.source] - rights[wire.user]) for wire in wires), default=0)
         tags = sorted(width for wire in wires if (width := tag_size(wire, lettering).width))
         clear = 1.9 + sum(tags[-1:]) + sum(tags[-3:-1]) * (len(tags) > 2) if wires else 1.2
-        slope = min(STEEPEST, *(_steepest(sizes[node.name]) for node in (*left.nodes, *right.nodes)))
+        slope = min(STEEPEST, *(_steepest(node, sizes[node.name]) for node in (*left.nodes, *right.nodes)))
         gaps.append(max(half(left) + half(right) + clear, rise / slope, notes(left) + notes(right) + 0.8))
         stretch.append(0 if not wires else 0.3 if right.nodes[0].form == "box" else 1)
     spare = room.width - sum(gaps) - sum(max(half(it), notes(it)) for it in (drawing.columns[0], drawing.columns[-1]))
@@ -147,23 +150,23 @@ def _positions(
     return xs
 
 
-def _steepest(size: Size) -> float:
-    """The slope at which a wire from a node just misses the next one of its column."""
-    pitch, straight = size.height + SPACINGS[0], (size.width - size.height) / 2
-    return math.tan(math.acos((size.height / 2 + 0.35) / math.hypot(pitch, straight)) - math.atan2(straight, pitch))
+def _steepest(node: Node, size: Size) -> float:
+    """The slope at which a wire from a node just misses its factors, and the next node of its column."""
+    if node.form == "dots":
+        return STEEPEST
+    pitch, straight = size.height + SPACINGS[0], max(0, size.width - size.height) / 2
+    angle = math.acos((size.height / 2 + 0.35) / math.hypot(pitch, straight)) - math.atan2(straight, pitch)
+    past_factors = (size.height / 2 + 0.3) / (len(node.factors) * BADGE_STEP / 2 + 0.3)
+    return min(math.tan(angle), past_factors)
 
 
-def _above_width(node: Node, lettering: Lettering) -> float:
-    return len(node.factors) * BADGE_STEP + lettering.size(node.value, SMALL).width
-
-
-def _above(node: Node, frame: Frame, lettering: Lettering) -> Iterator[Shape]:
-    """A node's factors, then its value."""
-    x, y, room = frame.centre.x, frame.bounds.top - BADGE / 2 - 0.12, len(node.factors) * BADGE_STEP
-    names = node_names(node, "value")
-    yield from badges(node.factors, Point(x - _above_width(node, lettering) / 2 + room / 2, y), names)
+def _inside(node: Node, centre: Point, lettering: Lettering) -> Iterator[Shape]:
+    """Its label, over its value."""
+    label, value = lettering.size(node.label), lettering.size(node.value, SMALL)
+    yield lettering.label(node.label, Point(centre.x, centre.y - value.height / 2), names=node_names(node, "label"))
     if node.value:
-        yield lettering.label(node.value, Point(x + room / 2, y), scale=SMALL, names=names)
+        under = Point(centre.x, centre.y + label.height / 2)
+        yield lettering.label(node.value, under, scale=SMALL, names=node_names(node, "value"))
 
 
 def _dots(centre: Point, *, upright: bool) -> Iterator[Shape]:
@@ -192,7 +195,7 @@ def _best_place(wire: Wire, size: Size, ends: Ends, taken: list[Bounds]) -> tupl
 
     def cost(centre: Point) -> float:
         box = Bounds.around(centre, size)
-        covered = sum(box.meets(other) for other in [*taken, Bounds.around(end, Size(1.5, 1.5))])
+        covered = sum(box.meets(other) for other in taken)
         return 1000 * covered + sum(1 + 2 * other.marked for other, *line in others if crossing(line[0], line[1], box))
 
     centres = [between(start, end, share) for share in PLACES]

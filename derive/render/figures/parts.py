@@ -26,7 +26,7 @@ from derive.render.figures.scene import (
 from derive.render.maths import colour_of
 
 SMALL = 0.85  # the scale of what is written beside nodes and on wires
-BADGE, BADGE_STEP = 1.25, 1.4
+BADGE, BADGE_STEP = 1.25, 1.5
 CLEARANCE = 0.1  # between a wire and what it must not touch
 DASHES = (0.3, 0.2)
 

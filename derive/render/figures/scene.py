@@ -9,11 +9,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from derive.document.claims import Text
 
-# The greys have names of their own, so that a dark page can exchange them.
 INK, MUTED, FAINT, SHADE, PAPER = "#1A1A1A", "#8A8A8A", "#D9D9D9", "#EFEFEF", "#FFFFFF"
 THIN, THICK = 0.05, 0.17
 AXIS = 0.25  # from the middle of a label down to its baseline
-MARGIN = 0.25
 
 Names: TypeAlias = tuple[tuple[str, str], ...]  # the data- attributes of an SVG element
 
@@ -126,10 +124,10 @@ class Scene:
     bounds: Bounds
 
     @staticmethod
-    def of(shapes: Iterable[Shape]) -> Scene:
+    def of(shapes: Iterable[Shape], margin: float = 0.25) -> Scene:
         kept = tuple(shapes)
         lefts, tops, rights, bottoms = zip(*(shape.bounds for shape in kept), strict=True)
-        return Scene(kept, Bounds(min(lefts) - MARGIN, min(tops) - MARGIN, max(rights) + MARGIN, max(bottoms) + MARGIN))
+        return Scene(kept, Bounds(min(lefts) - margin, min(tops) - margin, max(rights) + margin, max(bottoms) + margin))
 
     def moved(self, across: float, down: float) -> list[Shape]:
         def shifted(point: Point) -> Point:

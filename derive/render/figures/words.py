@@ -1,9 +1,10 @@
 """Diagrams for formats that cannot hold a picture: as tables, and as a Mermaid flowchart for GitHub."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from derive.document.blocks import Table
-from derive.document.claims import Listing, Side, Text, say
+from derive.document.claims import Listing, Text, say
 from derive.document.drawing import Figure, Flow, Neurons, Node, Wire
 from derive.expr.tree import Marked, number
 from derive.render.escape import one_line
@@ -11,6 +12,8 @@ from derive.render.figures.lettering import Lettering
 from derive.render.markup import PLAIN
 from derive.render.maths import colour_of
 
+MERMAID_SIGNS = re.compile(r"[^\w .,=()/\x80-\U0010ffff]|_")
+STRAIGHT_WIRES = "---\nconfig: {layout: dagre, flowchart: {curve: linear, rankSpacing: 90}}\n---\n"
 BRACKETS = {"neuron": ("((", "))"), "unit": ("((", "))"), "box": ("[", "]")}
 
 
@@ -68,31 +71,28 @@ def _numbered(text: Text, factors: Sequence[int]) -> Text:
 
 
 def mermaid(drawing: Neurons | Flow, lettering: Lettering) -> str:
-    def quoted(text: Text) -> str:
-        words = one_line(lettering.spell(text, PLAIN))
-        return (
-            '"' + "".join(it if it.isalnum() or it in " .,=()/" or it > "~" else f"#{ord(it)};" for it in words) + '"'
-        )
+    def quoted(*lines: Text) -> str:
+        spelt = (one_line(lettering.spell(line, PLAIN)) for line in lines if line)
+        return '"' + "<br>".join(MERMAID_SIGNS.sub(lambda sign: f"#{ord(sign[0])};", it) for it in spelt) + '"'
 
+    columns = drawing.columns if isinstance(drawing, Neurons) else ()
     backward = isinstance(drawing, Neurons) and drawing.backward
-    nodes = [node for node in drawing.nodes if node.form != "dots"]
+    step = -1 if backward else 1
+    gaps = {column.nodes[0].name: column.notes for column in columns if column.nodes[0].form == "dots"}
+    nodes = [node for node in drawing.nodes if node.form != "dots" or node.name in gaps]
     ids = {node.name: f"n{at}" for at, node in enumerate(nodes)}
     lines = ["flowchart RL" if backward else "flowchart LR"]
     for node in nodes:
         opens, closes = BRACKETS.get(node.form, ("([", "])"))
-        written = filter(None, (_numbered(node.label, node.factors), node.value, node.gradient))
-        label = '"' + "<br>".join(quoted(it)[1:-1] for it in written) + '"'
-        lines += [
-            f"{ids[node.name]}{opens}{label}{closes}",
-            *[f"style {ids[node.name]} stroke-width:3px"] * node.marked,
-        ]
+        gradient = node.gradient and say("diagram.words.its_gradient", gradient=node.gradient)
+        label = quoted(gaps.get(node.name) or _numbered(node.label, node.factors), node.value, gradient)
+        lines.append(f"{ids[node.name]}{opens}{label}{closes}")
+        lines += [f"style {ids[node.name]} stroke-width:4px"] * node.marked
     for at, wire in enumerate(drawing.wires):
-        source, user = (ids[it] for it in (wire.source, wire.user)[:: -1 if backward else 1])
-        arrow, label = "-.->" if wire.back else "==>" if wire.marked else "-->", _numbered(wire.label, wire.factors)
-        lines.append(f"{source} {arrow}{f'|{quoted(label)}|' if label else ''} {user}")
+        source, user = (ids[it] for it in (wire.source, wire.user)[::step])
+        arrow, tag = "-.->" if wire.back else "==>" if wire.marked else "-->", _numbered(wire.label, wire.factors)
+        lines.append(f"{source} {arrow}{f'|{quoted(tag)}|' if tag else ''} {user}")
         lines += [f"linkStyle {at} stroke:{colour_of(wire.colour)},stroke-width:3px"] * bool(wire.colour)
-    if isinstance(drawing, Neurons):
-        # Invisible links keep the two sides of left-out layers in their order.
-        firsts = [ids[it.nodes[0].name] for it in drawing.columns if it.nodes[0].name in ids][:: -1 if backward else 1]
-        lines += [" ~~~ ".join(firsts)] * (len(firsts) < len(drawing.columns))
-    return "\n  ".join(lines)
+    if gaps:  # invisible links keep what lies on either side of them in its order
+        lines.append(" ~~~ ".join(ids[column.nodes[0].name] for column in columns[::step]))
+    return STRAIGHT_WIRES * bool(columns) + "\n  ".join(lines)

@@ -1,8 +1,9 @@
 """The options that every command shares, read once."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 NetworkLike: TypeAlias = Network | str | os.PathLike[str]
 
 DETAILS: tuple["Detail", ...] = ("brief", "normal", "full")
+MAX_TARGET = 500  # characters
 RECURSION_LIMIT = 200_000  # an entry is computed from those before it, through up to 500 layers or a long recurrence
 
 
@@ -46,7 +48,10 @@ class Request:
             network, activations=options.get("activations"), loss=options.get("loss"), samples=options.get("samples")
         )
         self.templates = Path(folder) if (folder := options.get("templates")) else None
-        self.notation = load_notation(options.get("notation") or self._own_notation())
+        self.sources = [Path(self.network.file)] if self.network.file else []
+        self.notation = load_notation(notation := options.get("notation") or self._own_notation())
+        # What was read, and so must not be written over.
+        self.files = [Path(it) for it in (self.network.file, notation) if isinstance(it, str | os.PathLike)]
         self.language = language(options.get("lang") or self.network.language or "en", self.templates)
         typed = str(options.get("detail") or "normal").lower()
         if not (detail := next((it for it in DETAILS if it == typed), None)):
@@ -59,17 +64,32 @@ class Request:
         return Path(file).parent / name if file and name.lower() not in presets() and name.endswith(".toml") else name
 
     def target(self, text: str | None) -> Target:
-        return read_target(self.network, text)
+        """In the equation language, or else as the notation prints it."""
+        try:
+            return read_target(self.network, text)
+        except DeriveError as error:
+            if not isinstance(text, str) or len(text) > MAX_TARGET:
+                raise
+            refusal = error
+        from derive.spec.latex.pasted import pasted_target
+
+        try:
+            return pasted_target(self.network, self.notation, text)
+        except DeriveError:
+            # Plain text gets the plain message, with its near names.
+            if re.fullmatch(r"[\w\s,+*-]*(\[.*)?", text, re.ASCII) and not re.match(r"[A-Za-z]_\d", text):
+                raise refusal from None
+            raise
 
     def subject(self, *targets: Target) -> "Subject":
         from derive.compose.subject import Subject
 
         return Subject(self.network, self.notation, self.detail, [target.entry.name for target in targets])
 
-    def pages(self, document: Document) -> Pages:
+    def pages(self, document: Document, other_files: Sequence[Path] = ()) -> Pages:
         from derive.compose.verify import verify
 
-        return Pages(verify(document), self.templates, [Path(self.network.file)] if self.network.file else [])
+        return Pages(verify(document), self.templates, [*self.files, *other_files])
 
 
 @contextmanager

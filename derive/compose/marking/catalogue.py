@@ -52,7 +52,12 @@ def catalogue(backward: Backward) -> list[Mistake]:
     found.append(Mistake("two_lost", why("halved"), finish=_times(Term(Fraction(1, 2)))))
     found.append(Mistake("half_lost", why("doubled"), finish=_times(Term(Fraction(2)))))
     found.append(Mistake("rate", why("rate", rate=RATE), finish=_times(as_term(RATE))))
+    found.append(Mistake("update", why("update", target=backward.target.entry), finish=_updated(backward.target.entry)))
     return found
+
+
+def _updated(entry: Ref) -> Callable[[Expr], Expr]:
+    return lambda formula: subtract(entry, _times(as_term(RATE))(formula))
 
 
 def _times(scale: Term) -> Callable[[Expr], Expr]:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from derive.expr.index import Range
 from derive.expr.tree import Expr
 from derive.model.network import Definition, Network
+from derive.numeric.entries import is_forward
 from derive.numeric.formula import At, Formula, Key, Undefined
 from derive.numeric.points import ATTEMPTS, Point, Programs
 from derive.numeric.run import Kink, OutOfRange, Run
@@ -15,8 +16,7 @@ from derive.numeric.sizes import thinned
 PLACES = 4  # entries of the gradient that are compared at each point
 CLOSE = 1e-14
 
-# A number; or the name of a quantity of which a missing entry is read; or None where there is no value.
-Value: TypeAlias = Any
+Value: TypeAlias = Any  # a number, or None where a formula has no value
 Spot: TypeAlias = tuple[Run, At]
 
 
@@ -29,8 +29,11 @@ class _Mistaken(Run):
 
     def compute(self, name: str, key: Key) -> Any:
         quantity = self.program.network.quantities.get(name)
-        is_signal = quantity and quantity.role and quantity.role.kind == "signal"
-        return super().compute(name, key) if is_signal else self._base.read(name, key)
+        return (
+            super().compute(name, key)
+            if quantity and not is_forward(self.program.network, name)
+            else self._base.read(name, key)
+        )
 
     def evaluate(self, definition: Definition, at: At, key: Key, values: Run) -> Any:
         return super().evaluate(self._signals.get(definition, definition), at, key, values)
@@ -49,20 +52,14 @@ def values(
             compiled[id(run.program)] = run.program.compiler.formula(formula)
         try:
             yield compiled[id(run.program)](at, _Mistaken(run, signals) if signals else run)
-        except OutOfRange as missing:
-            yield missing.args[0]
-        except (Kink, Undefined, ZeroDivisionError):
+        except (OutOfRange, Kink, Undefined, ZeroDivisionError):
             yield None
 
 
-def is_number(value: Value) -> bool:
-    return not (value is None or isinstance(value, str))
-
-
 def alike(first: Value, second: Value) -> bool:
-    if is_number(first) and is_number(second):
-        return bool(abs(first - second) <= CLOSE * abs(first) + CLOSE**2)
-    return bool(first == second)
+    if first is None or second is None:
+        return first is second
+    return bool(abs(first - second) <= CLOSE * abs(first) + CLOSE**2)
 
 
 def drawn_spots(

@@ -1,0 +1,67 @@
+"""`derive.check`."""
+
+import os
+from pathlib import Path
+from typing import Any, Unpack
+
+from derive.api.pages import Pages
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.errors import DeriveError, located
+from derive.spec.load import read_text
+
+
+class Verdict(Pages):
+    """The page that says whether an answer is right."""
+
+    @property
+    def right(self) -> bool:
+        return bool(self.verified.document.parts[0].data["right"])
+
+    @property
+    def mistakes(self) -> list[str]:
+        """The name of each mistake that fits a wrong answer, or a sentence for each wrong line."""
+        return list(self.json()["mistakes"])
+
+
+@room_to_recurse()
+def check(
+    network: NetworkLike,
+    target: str | None = None,
+    answer: Any = None,
+    *,
+    claims: str | os.PathLike[str] | None = None,
+    **options: Unpack[Options],
+) -> Verdict:
+    """Whether `answer` (text, a number or a SymPy expression) is the gradient by `target`, and if not, why not.
+
+    Or, with `claims`, which lines of a derivation are wrong. That is a file's name, or the text itself if it holds an =.
+    """
+    if claims is None and answer is None:
+        raise DeriveError("give a target and an answer, as in 'w1[j,i]' '-2 * x[i]', or a file with --claims.")
+    if claims is not None and not (target is None and answer is None):
+        raise DeriveError("with --claims, each line names its own derivative; leave out the target and the answer.")
+    if claims == network == "-":
+        raise DeriveError("the network and the claims cannot both come from standard input; put one in a file.")
+    request = Request(network, **options)
+    if claims is None:
+        from derive.compose.marking.verdict import verdict
+        from derive.spec.answer import read_answer
+
+        wanted = request.target(target)
+        given = read_answer(request.network, request.notation, wanted, answer)
+        pages = request.pages(verdict(given, wanted, request.notation, request.language))
+        return Verdict(pages.verified, request.templates, request.sources)
+
+    from derive.compose.marking.working import marked_working
+    from derive.spec.latex.claims import read_claims
+
+    if not isinstance(claims, str | os.PathLike):
+        raise DeriveError(f"claims is a file's name or a text, not {type(claims).__name__}.")
+    is_text = isinstance(claims, str) and any(sign in claims for sign in "=≈←") and not os.path.isfile(claims)
+    file = None if is_text else os.fspath(claims)
+    with located(file="standard input" if file == "-" else file):
+        if file and file != "-" and not os.path.exists(file):
+            raise DeriveError("there is no such file.")
+        working = read_claims(request.network, request.notation, read_text(file) if file else str(claims))
+    pages = request.pages(marked_working(working, request.notation, request.language))
+    return Verdict(pages.verified, request.templates, [*request.sources, *map(Path, filter(None, [file]))])

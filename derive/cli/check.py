@@ -1,0 +1,69 @@
+"""`derive check`."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import derive
+from derive.cli.options import document
+
+if TYPE_CHECKING:
+    from derive.api.pages import Pages
+
+WRONG = 1  # the exit status
+
+
+class _AnswerMayStartWithMinus(click.Command):
+    """Click would split -2*h*o at its letters, so whatever is no option is moved behind a `--`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        takes_value = {
+            name: not option.is_flag
+            for option in self.get_params(ctx)
+            if isinstance(option, click.Option)
+            for name in option.opts
+        }
+        options: list[str] = []
+        others: list[str] = []
+        waiting = iter(args)
+        for argument in waiting:
+            if argument == "--":
+                others += waiting
+            elif argument in takes_value or re.fullmatch(r"--[a-z][a-z-]+(=.*)?", argument, re.DOTALL):
+                options.append(argument)
+                if takes_value.get(argument):
+                    options += [value] if (value := next(waiting, None)) is not None else []
+                    if value is None:
+                        return super().parse_args(ctx, options)  # which says that the value is missing
+            else:
+                others.append(argument)
+        # Where the answer is still due, -h is minus the quantity h.
+        if "-h" in options and len(others) == 2 and not any(it.startswith("--claims") for it in options):
+            options.remove("-h")
+            others.append("-h")
+        return super().parse_args(ctx, [*options, "--", *others])
+
+    def invoke(self, ctx: click.Context) -> None:
+        super().invoke(ctx)
+        if not ctx.meta["right"]:
+            ctx.exit(WRONG)
+
+
+@click.command(cls=_AnswerMayStartWithMinus)
+@click.argument("network")
+@click.argument("target", required=False)
+@click.argument("answer", required=False)
+@click.option("--claims", metavar="FILE", help="Check a derivation of your own, an equation a line; - for input.")
+@document
+def check(**options: Any) -> "Pages":
+    r"""Say whether an answer is right, and if not, which mistake it holds.
+
+    ANSWER is a number, a formula in the equation language, or LaTeX in the notation. The exit status is 0 for a
+    right answer, 1 for a wrong one, and 2 for one that cannot be read.
+
+    Examples: derive check lecture-2-2-1 'w1[2,2]' -0.1233, or derive check 2-2-1 --claims notes.tex
+    """
+    verdict = derive.check(**options)
+    click.get_current_context().meta["right"] = verdict.right
+    return verdict

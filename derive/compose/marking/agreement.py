@@ -1,0 +1,92 @@
+"""Whether two formulas agree: at any sizes, or else at those that the network has. No calculus is needed."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from derive.document.claims import Claim
+from derive.expr.index import Index
+from derive.expr.tree import Count, Div, Expr, Mul, Num, Reduce, Ref, number
+from derive.expr.walk import nodes, own_subscripts, references, rewrite
+from derive.model.network import Network
+from derive.notation.notation import Notation
+from derive.numeric.judge import Counterexample, Judge
+from derive.numeric.sizes import LONG
+
+_PLAIN = (0, 1, 2, Fraction(1, 2))  # numbers that stand for no large size
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`claim` says = or ≠, with the sizes at which that was found."""
+
+    claim: Claim
+    difference: Counterexample | None
+
+
+def compare(network: Network, claim: Claim, needs: Sequence[Index]) -> Comparison:
+    def at(sizes: dict[str, int], right: Expr) -> Comparison:
+        judge = Judge(network, needs, (claim.left, right), sizes)
+        found = judge.differ(claim.left, right, claim.ranges, claim.provided)
+        relation = "≠" if found else "="
+        return Comparison(
+            replace(claim, sides=(claim.left, right), relations=(relation,), sizes=(*sizes.items(),)), found
+        )
+
+    general, sizes = at({}, claim.right), relied_on(network, claim.sides)
+    if not sizes or (general.difference is None and not any(map(_has_numbered_limit, claim.sides))):
+        return general
+    own = at(sizes, claim.right)
+    for reading in _with_counts(network, claim.right, sizes) if own.difference else ():
+        if (counted := at(sizes, reading)).difference is None:
+            return counted
+    return own
+
+
+def relied_on(network: Network, formulas: Collection[Expr]) -> dict[str, int]:
+    """The known sizes, less any large one that no number in the formulas could stand for."""
+    found = [node for formula in formulas for node in nodes(formula)]
+    numbered = any(isinstance(node, Num) and abs(node.value) not in _PLAIN for node in found) or any(
+        not index.terms and index.constant > 2 for node in found for index in own_subscripts(node)
+    )
+    return {name: size for name, size in network.sizes.items() if size <= LONG or numbered}
+
+
+def _has_numbered_limit(formula: Expr) -> bool:
+    """Small sizes would not show what lies beyond it."""
+    limits = (it for node in nodes(formula) if isinstance(node, Reduce | Count) for it in own_subscripts(node))
+    return any(not limit.terms and limit.constant > 1 for limit in limits)
+
+
+def _with_counts(network: Network, formula: Expr, sizes: dict[str, int]) -> Iterator[Expr]:
+    """The judge thins a long range out and counts what is left, so the 32 of a mean must become its N again."""
+    counted = {node.index.bare for it in network.definitions for node in nodes(it.body) if isinstance(node, Count)}
+    for name, size in sizes.items():
+        if size > LONG and name in counted:
+            count = Count(Index.of(name))
+            yield rewrite(formula, lambda node: count if node == number(size) else node)  # noqa: B023
+            yield Mul((Div(number(size), count), formula))
+
+
+def with_bias_units(network: Network, formulas: Collection[Expr]) -> Network:
+    """With w[j,0] and the units fixed at 1, if the formulas could read them."""
+    own = (it.body for it in network.definitions)
+    found = (node for formula in (*formulas, *own) for node in nodes(formula) if isinstance(node, Ref | Reduce))
+    if network.stack is None or not any(Index() in own_subscripts(node) for node in found):
+        return network
+    from derive.compose.subject import Subject
+
+    return Subject(network, Notation(bias_as_weight=True), asked=network.quantities).part(()).network
+
+
+def has_values(network: Network) -> bool:
+    """Whether every gradient is one number."""
+    given = (name for name, it in network.quantities.items() if it.given)
+    complete = all(name in network.values for name in given) and network.sizes.keys() >= set(network.size_names)
+    return complete and all(it.body for it in network.functions.values())
+
+
+def is_in_numbers(formula: Expr) -> bool:
+    """Whether values have been put in: it names no quantity, or holds a decimal that no derivation gives."""
+    decimals = (it for it in nodes(formula) if isinstance(it, Num) and it.places and it.value not in _PLAIN)
+    return not any(references(formula)) or any(decimals)

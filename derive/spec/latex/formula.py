@@ -1,0 +1,326 @@
+"""From tokens to the tree. As from the equation language, a sum that states no range has the span OPEN."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from derive.expr.index import Index, Span
+from derive.expr.parser import MAX_EXPONENT, MAX_MAGNITUDE, MAX_NESTING, OPEN, constant
+from derive.expr.source import source
+from derive.expr.tree import (
+    SIGNS,
+    Call,
+    Count,
+    Div,
+    Expr,
+    Local,
+    Mul,
+    Neg,
+    Num,
+    Pow,
+    Reduce,
+    Reduction,
+    Ref,
+    Total,
+    When,
+    add,
+    mul,
+)
+from derive.expr.walk import free_names
+from derive.spec.latex.calls import call, function_at
+from derive.spec.latex.cursor import Cursor, parted
+from derive.spec.latex.entries import Entries, Reading, Written, words, written
+from derive.spec.latex.limits import limits
+from derive.spec.latex.subscripts import Letters, spelling
+from derive.spec.latex.tokens import OPENING, RELATIONS, Misread, Tokens
+from derive.spec.latex.vocabulary import UNUSUAL, Vocabulary
+
+_LONGEST_NUMERATOR = 200  # tokens between the two ∂ of ∂E/∂w
+COMPARISONS = {"<": "<", ">": ">"} | {sign: relation for relation, sign in SIGNS.items()}
+_OPERATORS: dict[str, Reduction] = {"∑": "sum", "Σ": "sum", "∏": "prod", "Π": "prod", "max": "max", "argmax": "argmax"}
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`spans` has the indices that are free or summed here, each with its range if that is known."""
+
+    vocabulary: Vocabulary
+    letters: Letters
+    spans: Mapping[str, Span | None]
+    depth: int = 0
+
+    def formula(self, tokens: Tokens) -> Expr:
+        cursor = Cursor(tokens)
+        formula = self._deeper(cursor).terms(cursor)
+        if cursor.peek():
+            raise cursor.unexpected()
+        return formula
+
+    def _deeper(self, cursor: Cursor, spans: Mapping[str, Span | None] | None = None) -> Reader:
+        if self.depth >= MAX_NESTING:
+            raise cursor.misread(f"this is nested more than {MAX_NESTING} deep.")
+        return replace(self, depth=self.depth + 1, spans={**self.spans, **(spans or {})})
+
+    def terms(self, cursor: Cursor) -> Expr:
+        """A sum reaches to the end of its product, and on over any further terms that hold its index."""
+        terms = [self._product(cursor)]
+        while cursor.peek() in ("+", "-"):
+            terms.append(self._product(cursor))
+            for at in reversed(range(len(terms) - 1) if len(terms) < MAX_NESTING else ()):
+                if widened := _widened(terms[at], terms[at + 1 :], free_names(terms[-1]) - self.spans.keys()):
+                    terms[at:] = [widened]
+                    break
+        return add(*terms)
+
+    def _product(self, cursor: Cursor, joined_by: tuple[str, ...] = ("*", "/")) -> Expr:
+        if cursor.peek() in ("+", "-"):
+            negative = cursor.take().text == "-"
+            product = self._deeper(cursor)._product(cursor, joined_by)
+            return Neg(product) if negative else product
+        factors = [self._power(cursor)]
+        while cursor.peek() in joined_by or self._starts_factor(cursor):
+            if cursor.peek() == "/":
+                factors = [self._quotient(mul(*factors), cursor)]
+                continue
+            if not cursor.skip("*") and cursor.token().is_digit and isinstance(factors[-1], Num):
+                raise cursor.misread("nothing joins these two numbers; write \\cdot for a product.")
+            factors.append(Neg(self._power(cursor)) if cursor.skip("-") else self._power(cursor))
+        return mul(*factors)
+
+    def _starts_factor(self, cursor: Cursor) -> bool:
+        token = cursor.token()
+        return token.text.isalnum() or token.text in (*OPENING, "\\frac", "\\sqrt", "√", "∂", "∇", "∑", "∏", "|")
+
+    def _quotient(self, numerator: Expr, cursor: Cursor) -> Expr:
+        slash = cursor.take()
+        denominator = self._deeper(cursor)._power(cursor)
+        following = cursor.token()
+        is_count = isinstance(denominator, Num | Count)
+        touches = following.is_letter or (following.text in OPENING and not is_count)
+        if touches and not following.spaced and not self._operator(cursor):
+            raise cursor.misread("it is not clear whether this is under the slash. Add brackets, or write \\frac.")
+        return _divided(numerator, denominator, slash.start)
+
+    def _power(self, cursor: Cursor) -> Expr:
+        base = self._primary(cursor)
+        return self._raised(base, cursor.take().arguments[0]) if cursor.peek() == "^" else base
+
+    def _raised(self, base: Expr, tokens: Tokens) -> Expr:
+        if not tokens:
+            return base
+        exponent = self.formula(tokens)
+        value, power = constant(base), constant(exponent) or 0
+        digits = max(abs(value.numerator), value.denominator).bit_length() / 4 if value else 0
+        if abs(power) > MAX_EXPONENT or abs(power) * digits > MAX_MAGNITUDE or (value == 0 and power < 0):
+            raise Misread("this power has no value that would fit.", tokens[0].start)
+        return Pow(base, exponent)
+
+    def _primary(self, cursor: Cursor) -> Expr:
+        token = cursor.token()
+        if token.text == "1" and (token.font == "blackboard" or cursor.peek(1) == "_"):  # an indicator
+            cursor.take()
+            return self._bracket(cursor.take().arguments[0]) if cursor.peek() == "_" else self._primary(cursor)
+        if token.is_digit or (token.text == "." and cursor.token(1).is_digit):
+            return cursor.number()
+        if token.text in OPENING:
+            inside = self._bracket(cursor.bracketed())
+            return Call("abs", (inside,)) if token.text == "\\lvert" else inside
+        if cursor.skip("|"):
+            (bars, *_), found = parted(cursor.tokens[cursor.at :], ("|",))
+            if not (found and bars):
+                raise Misread("this bar is not closed.", token.start)
+            cursor.at += len(bars) + 1
+            return Call("abs", (self.formula(bars),))
+        if cursor.skip("\\sqrt"):
+            return Call("sqrt", (self.formula(token.arguments[0]),))
+        if cursor.skip("√"):
+            return Call("sqrt", (self._deeper(cursor)._primary(cursor),))
+        if cursor.skip("\\frac"):
+            above, below = token.arguments
+            derivative = self._derivative(above, below, cursor)
+            return derivative or _divided(self.formula(above), self.formula(below), token.start)
+        if derivative := self._inline_derivative(cursor):
+            return derivative
+        if operator := self._operator(cursor):
+            return self._reduction(*operator, cursor)
+        if token.is_letter:
+            return self._named(cursor)
+        raise cursor.unexpected()
+
+    def _bracket(self, tokens: Tokens) -> Expr:
+        """A bracket that holds a comparison is 1 or 0."""
+        sides, signs = parted(tokens, RELATIONS)
+        if signs and (not all(sides) or any(it.text not in COMPARISONS for it in signs)):
+            raise Misread("this comparison cannot be read.", signs[0].start)
+        operands = tuple(map(self.formula, sides))
+        return When(operands, tuple(COMPARISONS[it.text] for it in signs)) if signs else operands[0]
+
+    def _operator(self, cursor: Cursor) -> tuple[Reduction, Written] | None:
+        for length in (6, 3, 1):
+            word = "".join(map(cursor.peek, range(length)))
+            found = written(cursor.tokens, cursor.at, cursor.at + length)
+            if word in _OPERATORS and word not in self.vocabulary.forms and (found.lower or length == 1):
+                return _OPERATORS[word], found
+        return None
+
+    def _reduction(self, operator: Reduction, found: Written, cursor: Cursor) -> Expr:
+        ranges, conditions = limits(self.letters, found.lower, found.upper, cursor.token().start)
+        cursor.at = found.end
+        spans = {it.index: None if it.span.high == OPEN.high else it.span for it in ranges}
+        body = self._deeper(cursor, spans)._product(cursor)
+        body = Mul((*conditions, body)) if conditions else body
+        for over in reversed(ranges):
+            body = Reduce(operator, over, body)
+        return body
+
+    def _is_differential(self, tokens: Tokens) -> bool:
+        """Whether they start with ∂, or with a d that is no quantity."""
+        if not tokens or tokens[0].text != "d" or tokens[0].accents:
+            return bool(tokens) and tokens[0].text == "∂"
+        if "".join(it.text for it in tokens[1:2]) in ("_", "^", "'", "+", "-", "*", "["):
+            return False
+        scalars = (it for it in self.vocabulary.forms.get("d", ()) if not it.symbol.lower)
+        return tokens[0].font == "upright" or not any(scalars)
+
+    def _derivative(self, above: Tokens, below: Tokens, cursor: Cursor) -> Expr | None:
+        if not (self._is_differential(above) and self._is_differential(below)):
+            return None
+        by = self.entry(below[1:] or below)
+        if spelling(above[1:2]) == "^+" and above[2:]:
+            return Local(self.entry(above[2:]), by, marked=True)
+        if len(above) > 1:
+            return Total(self.formula(above[1:]), by)
+        return Total(self._deeper(cursor)._product(cursor, joined_by=()), by)
+
+    def _inline_derivative(self, cursor: Cursor) -> Expr | None:
+        """∂E/∂w, dE/dw or ∇ with w under it."""
+        if cursor.peek() == "∇" and cursor.peek(1) == "_":
+            by = self.entry(cursor.token(1).arguments[0])
+            cursor.at += 2
+            return Total(self._deeper(cursor)._power(cursor), by)
+        if not self._is_differential(cursor.tokens[cursor.at : cursor.at + 2]):
+            return None
+        (above, *_), signs = parted(cursor.tokens[cursor.at : cursor.at + _LONGEST_NUMERATOR], ("/", "*", "+", "-"))
+        after = cursor.at + len(above) + 1
+        if not (signs and signs[0].text == "/" and self._is_differential(cursor.tokens[after : after + 2])):
+            return None
+        cursor.at = after + 1
+        start = cursor.at
+        self._named(cursor)
+        return self._derivative(above, cursor.tokens[start - 1 : cursor.at], cursor)
+
+    def entry(self, tokens: Tokens) -> Ref:
+        entry = self.formula(tokens)
+        if not isinstance(entry, Ref):
+            raise Misread("one entry of a quantity must stand here.", tokens[0].start)
+        return entry
+
+    def _named(self, cursor: Cursor) -> Expr:
+        """A quantity, a function, an index or a size. The longest name wins."""
+        entries = Entries(self.vocabulary, self.letters, self.spans)
+        for word, found in words(cursor.tokens, cursor.at) if cursor.token().is_letter else ():
+            function = function_at(self.vocabulary, word, found, cursor.tokens)
+            quantity = entries.read(word, found, cursor.tokens) if not (function and found.primes) else None
+            if function and not (quantity and self._is_product(quantity, found, cursor)):
+                cursor.at = found.end
+                arguments = self._arguments(cursor)
+                name, primes, exponent = function
+                return self._raised(call(self.vocabulary, name, arguments, primes, found.base[0].start), exponent)
+            if (other := self._not_a_quantity(word, found, cursor, quantity)) is not None:
+                return other
+            if quantity:
+                cursor.at = quantity.end
+                return self._raised(quantity.entry, quantity.exponent)
+        raise self._unknown(cursor)
+
+    def _is_product(self, quantity: Reading, found: Written, cursor: Cursor) -> bool:
+        """h(1 - h) is a product and h(a) a call, where h is both a function and what it gives."""
+        after = Cursor(cursor.tokens[found.end :])
+        if after.peek() not in OPENING or quantity.end > found.end:
+            return True
+        inside = after.bracketed()
+        terms, signs = parted(inside, ("+", "-"))
+        if any(spelling([it]) == spelling(found.base) for it in inside) and signs:
+            return True
+        if any(it.text == "-" for it in signs) and terms[0] and quantity.cost < 3 * UNUSUAL:
+            raise cursor.misread("this may be a function or a factor. Write \\cdot for a product, or add subscripts.")
+        return False
+
+    def _arguments(self, cursor: Cursor) -> tuple[Expr, ...]:
+        if cursor.peek() in OPENING[:3]:
+            parts, commas = parted(cursor.bracketed(), (",",))
+            if not all(parts):
+                raise Misread("an argument is missing.", commas[0].start)
+            return tuple(map(self.formula, parts))
+        argument = self._deeper(cursor)._power(cursor)
+        if cursor.token().is_letter and not cursor.token().spaced:
+            raise cursor.misread("it is not clear where the function's argument ends. Add brackets.")
+        return (argument,)
+
+    def _not_a_quantity(self, word: str, found: Written, cursor: Cursor, quantity: Reading | None) -> Expr | None:
+        network, price = self.vocabulary.network, quantity.cost if quantity else None
+        if word == "e" and found.upper and not found.lower and not found.primes and (price is None or price > UNUSUAL):
+            cursor.at = found.end
+            return Call("exp", (self.formula(found.upper),))
+        if word == "δ" and not found.upper and (price is None or price > 2 * UNUSUAL):
+            for first, end in self.letters.indices(found.lower, 0):
+                second = self.letters.whole(found.lower[end + (spelling(found.lower[end : end + 1]) == ",") :])
+                spans = {
+                    self.spans.get(it.bare or "") or network.indices.get(it.bare or "")
+                    for it in (first, second or first)
+                }
+                if second and len(spans - {None}) < 2 and (price is None or (first.bare and second.bare)):
+                    cursor.at = found.end
+                    return When((Count(first), Count(second)), ("==",))
+        if price is None or price > UNUSUAL:
+            for name, end in self.letters.names(cursor.tokens, cursor.at):
+                is_known = name in (*self.spans, *network.size_names) or word in self.letters.in_subscripts
+                whole = cursor.at + len(found.base) <= end and Cursor(cursor.tokens[end:]).peek() != "_"
+                if is_known and whole and (price is None or name in (*self.spans, *network.size_names)):
+                    cursor.at = end
+                    return Count(Index.of(name))
+        if price is None and word[:1] == "d" and len(found.base) == 1 and self.vocabulary.notation.signal_form == "d":
+            cursor.take()
+            if isinstance(entry := self._deeper(cursor)._named(cursor), Ref):
+                return Total(network.objective, entry)
+            raise Misread("one entry of a quantity must follow this d.", found.base[0].start)
+        return None
+
+    def _unknown(self, cursor: Cursor) -> Misread:
+        if not cursor.token().is_letter:
+            return cursor.unexpected()
+        for word, _ in words(cursor.tokens, cursor.at):
+            if forms := self.vocabulary.forms.get(word):
+                names = dict.fromkeys(self.vocabulary.signals.get(it.name, it.name) for it in forms)
+                entries = (
+                    self.vocabulary.written.general(it)[0] for it in names if it in self.vocabulary.written.names
+                )
+                known = ", ".join(source(it) for it in list(entries)[:4])
+                return cursor.misread(
+                    f"{word} does not take these scripts" + (f"; it belongs to {known}." if known else ".")
+                )
+        return cursor.misread(
+            f"the notation '{self.vocabulary.notation.name}' has no {cursor.peek()} for this network. "
+            "`derive steps` lists its symbols, and --notation chooses another."
+        )
+
+
+def _divided(numerator: Expr, denominator: Expr, at: int) -> Expr:
+    if constant(denominator) == 0:
+        raise Misread("this divides by 0.", at)
+    return Div(numerator, denominator)
+
+
+def _widened(term: Expr, following: list[Expr], needed: set[str]) -> Expr | None:
+    """`term` with the following ones inside its last sum, if that runs over a needed index."""
+    match term:
+        case Reduce("sum", over, body) if over.index in needed:
+            return Reduce("sum", over, _widened(body, following, needed) or add(body, *following))
+        case Reduce("sum", over, body) if inner := _widened(body, following, needed):
+            return Reduce("sum", over, inner)
+        case Mul((*first, last)) if inner := _widened(last, following, needed):
+            return Mul((*first, inner))
+        case Neg(operand) if inner := _widened(operand, following, needed):
+            return Neg(inner)
+    return None

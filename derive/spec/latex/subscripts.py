@@ -1,0 +1,118 @@
+"""Indices and sizes, under the letters that a notation gives them."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from derive.expr.index import Index
+from derive.expr.walk import SPARE_LETTERS
+from derive.notation.symbol import LETTERS, Axis, Glyphs, Mark, Symbol
+from derive.notation.symbols import Symbols
+from derive.spec.latex.tokens import Token, Tokens
+
+LONGEST = 24  # tokens of one subscript
+_GREEK = {letter: name for name, letter in LETTERS.items()}
+_SIGNS = {"−": "-", "∗": "*", "′": "'"}
+
+
+def glyph_tokens(glyphs: Glyphs) -> Tokens:
+    return tuple(
+        Token(_SIGNS.get(letter, letter), font=glyph.font, accents=glyph.accents if at == len(glyph.text) else ())
+        for glyph in glyphs
+        for at, letter in enumerate(glyph.text, 1)
+        if letter != " "
+    )
+
+
+def spelling(tokens: Iterable[Token]) -> str:
+    """What is left of tokens without their fonts and variant shapes."""
+    return "".join(
+        unicodedata.normalize("NFKC", it.text.replace("\\_", "_"))
+        + "".join(f"<{accent}>" for accent in it.accents)
+        + "".join(spelling(part for part in argument if part.text != ",") for argument in it.arguments)
+        for it in tokens
+    )
+
+
+def mark_spelling(mark: Mark) -> str:
+    """Of a mark that is the same for every entry, without its brackets."""
+    match mark.content:
+        case Axis():
+            return ""
+        case Index():
+            return str(mark.content)
+        case Symbol() as symbol:
+            return symbol_spelling(symbol)
+        case glyphs:
+            return spelling(glyph_tokens(glyphs))
+
+
+def symbol_spelling(symbol: Symbol) -> str:
+    scripts = (
+        sign + "".join(it.brackets[:1] + mark_spelling(it) + it.brackets[1:] for it in marks)
+        for sign, marks in (("^", symbol.upper), ("_", symbol.lower))
+        if marks
+    )
+    return spelling(glyph_tokens(symbol.base)) + "'" * symbol.primes + "".join(scripts)
+
+
+class Letters:
+    """Reads an index or size back to its name in the network. `typed` is all that the reader is shown."""
+
+    def __init__(self, symbols: Symbols, typed: Iterable[Token]) -> None:
+        network = symbols.network
+        own = [*network.size_names, *network.indices, *(it for q in network.quantities.values() for it in q.letters)]
+        printed = {name: symbol_spelling(symbols.letter(name)) for name in (*SPARE_LETTERS, *own)}
+        self._names = {spelt: name for name, spelt in printed.items()}
+        self.in_subscripts = set(_subscript_letters(typed))
+        # Where the network's i prints as k, a typed i is still the network's, unless k is typed too.
+        self._displaced = {name for name, spelt in printed.items() if spelt != name and spelt in self.in_subscripts}
+
+    def names(self, tokens: Tokens, at: int) -> Iterator[tuple[str, int]]:
+        """Each name that starts here, and where it ends; the longest first."""
+        if at >= len(tokens) or not tokens[at].is_letter:
+            return
+        for end in range(min(len(tokens), at + LONGEST), at, -1):
+            if name := self._names.get(spelling(tokens[at:end])):
+                break
+        else:
+            letter, end = tokens[at].text, at + 1
+            name = _GREEK.get(letter, letter) + "0" * (letter in self._displaced and letter.islower())
+        after = spelling(tokens[end : end + 1])
+        if after in ("'", "^'"):
+            yield f"{name}_prime", end + 1
+        elif after[:1] == "_" and after[1:].isdigit() and end == at + 1:
+            yield tokens[at].text + after[1:], end + 1
+        if not tokens[at].accents or end > at + 1 or spelling(tokens[at:end]) in self._names:
+            yield name, end
+
+    def indices(self, tokens: Tokens, at: int) -> Iterator[tuple[Index, int]]:
+        """Each subscript that may start here: 35 is also a 3 before a 5."""
+        waiting = [(Index(), at)]
+        while waiting:
+            before, place = waiting.pop()
+            sign = {"+": 1, "-": -1}.get(tokens[place].text, 0) if place < min(len(tokens), at + LONGEST) else None
+            if sign is None or not (sign or place == at):
+                continue
+            for term, end in self._terms(tokens, place + abs(sign)):
+                yield (index := before + term * (sign or 1)), end
+                waiting.append((index, end))
+
+    def whole(self, tokens: Tokens) -> Index | None:
+        return next((index for index, end in self.indices(tokens, 0) if end == len(tokens)), None)
+
+    def _terms(self, tokens: Tokens, at: int) -> Iterator[tuple[Index, int]]:
+        end, digits = at, ""
+        while end < len(tokens) and tokens[end].is_digit and digits != "0" and len(digits) < 9:
+            digits, end = digits + tokens[end].text, end + 1
+            yield Index.of(int(digits)), end
+        if digits not in ("0", "1"):
+            end += bool(digits) and end < len(tokens) and tokens[end].text == "*"
+            yield from ((Index.of(name) * int(digits or 1), after) for name, after in self.names(tokens, end))
+
+
+def _subscript_letters(tokens: Iterable[Token], inside: bool = False) -> Iterator[str]:
+    for token in tokens:
+        if inside and token.is_letter:
+            yield token.text
+        for argument in token.arguments:
+            yield from _subscript_letters(argument, inside or token.text == "_")

@@ -1,0 +1,302 @@
+"""From text to tokens. All that only changes how a formula looks is dropped here."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from derive.errors import DeriveError
+from derive.expr.parser import MAX_NESTING
+from derive.notation.symbol import ACCENTS, FONTS, LETTERS, Font
+
+MAX_CHARACTERS = 200_000
+OPENING, CLOSING = ("(", "[", "\\{", "\\lvert"), (")", "]", "\\}", "\\rvert")
+RELATIONS = ("=", "≈", "≠", "<", "≤", ">", "≥", "←")
+LINE, ROW = "\n", "\\\\"
+
+_PIECE = re.compile(
+    r"(?:%|#(?!\d))[^\n]*|\\(?:begin|end)\s*\{[a-zA-Z*]+\}(?:\{[lcr\d]+\})?|\\\\(?:\[[\d.]+[a-z]{2}\])?"
+    r"|\\(?:left|right)\.|\\[A-Za-z]+|\\.|#\d|[<>!=:]=|<-(?=\s)|\*\*|\.\.\.?|.",
+    re.DOTALL,
+)
+_SPELLINGS = {
+    "*": r"\cdot \times \ast \cdotp · ⋅ × ∗ ∙",
+    "/": r"\div ÷ ⁄",
+    "-": "− – —",
+    "^": "**",
+    "'": r"\prime ′ ’",
+    "=": r"== := \equiv \coloneqq \triangleq ≡",
+    "≈": r"\approx \simeq",
+    "≠": r"\ne \neq !=",
+    "≤": r"\le \leq \leqslant <=",
+    "≥": r"\ge \geq \geqslant >=",
+    "<": r"\lt",
+    ">": r"\gt",
+    "←": r"\leftarrow \gets <-",
+    "…": r"\dots \ldots \cdots ...",
+    "∂": r"\partial",
+    "∇": r"\nabla",
+    "∑": r"\sum",
+    "∏": r"\prod",
+    "|": r"\vert \mid",
+    "[": r"\lbrack",
+    "]": r"\rbrack",
+    "\\{": r"\lbrace",
+    "\\}": r"\rbrace",
+    "\\frac": r"\dfrac \tfrac \cfrac \nicefrac",
+    "\\hat": r"\widehat",
+    "\\tilde": r"\widetilde",
+    "\\bar": r"\overline",
+    "∘": r"\circ",
+    "→": r"\to \rightarrow",
+    "⋆": r"\star",
+    "†": r"\dagger",
+    ROW: r"$ \[ \] \( \) \newline",
+}
+_SAME = {it: plain for plain, spellings in _SPELLINGS.items() for it in spellings.split()}
+_SAME |= {f"\\{name}": letter for name, letter in LETTERS.items()}
+_LOOKS = re.compile(
+    r"\s|%.*|#\D.*|#|[&~\u200b\ufeff]|\\[,;:!> \n]|\\(?:left|right)\.|\\(?:q?quad|left|right|middle|[bB]igg?[lrm]?"
+    r"|(?:no)?limits|(?:display|text|script)style|nonumber|notag|boxed|mathop|thinspace|enspace)",
+    re.DOTALL,
+)
+_WITH_IDLE_ARGUMENT = ("\\label", "\\tag", "\\color", "\\textcolor", "\\hspace", "\\phantom")
+_WORDS = "exp log ln sin cos tanh cosh sinh sech max min arg argmax"
+_FONTS: dict[str, Font] = {f"\\{name}": font for name, font in FONTS.items()}
+_FONTS |= dict.fromkeys(("\\text", "\\textrm", "\\operatorname", "\\mbox", "\\textbf"), "upright")
+_FONTS |= dict.fromkeys(("\\textit", "\\mathbf", "\\boldsymbol", "\\bm"), "italic")
+_FONTS |= dict.fromkeys(("\\mathbbm", "\\mathds"), "blackboard")
+_COMBINING = {mark: name for name, mark in ACCENTS.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """One character or command. A script, a fraction and a root hold their arguments."""
+
+    text: str
+    start: int = 0
+    end: int = 0
+    arguments: tuple[Tokens, ...] = ()
+    font: Font = "italic"
+    accents: tuple[str, ...] = ()
+    spaced: bool = False  # something parts it from the token before
+
+    @property
+    def is_letter(self) -> bool:
+        return self.text.isalpha()
+
+    @property
+    def is_digit(self) -> bool:
+        return self.text.isascii() and self.text.isdigit()
+
+
+Tokens: TypeAlias = tuple[Token, ...]
+
+
+class Misread(DeriveError):
+    """Text that cannot be read, at an offset."""
+
+    def __init__(self, cause: str, at: int) -> None:
+        super().__init__(cause)
+        self.at = at
+
+    def within(self, text: str) -> DeriveError:
+        start = text.rfind("\n", 0, self.at) + 1
+        line, column = text[start:].partition("\n")[0], self.at - start
+        shown = line[max(0, column - 40) : column + 20].strip()
+        return DeriveError(
+            f"cannot read '{shown}' at character {column + 1}: {self.cause}",
+            line=text.count("\n", 0, start) + 1 if "\n" in text.strip() else None,
+        )
+
+
+def tokens_of(text: str, macros: Mapping[str, str]) -> Tokens:
+    if len(text) > MAX_CHARACTERS:
+        raise DeriveError(f"this may have at most {MAX_CHARACTERS:,} characters.")
+    return _Lexer(text, macros).run(None, 0)
+
+
+def _small(character: str) -> str:
+    """The script that a character such as ² or ⱼ stands in."""
+    kind = unicodedata.decomposition(character[0]).partition(" ")[0] if character else ""
+    return {"<sub>": "_", "<super>": "^"}.get(kind, "")
+
+
+def _pieces(text: str) -> Iterator[Token]:
+    """With pasted scripts, accents and fractions spelt as LaTeX would."""
+    script = ""
+    for found in _PIECE.finditer(text):
+        piece, (start, end) = found[0], found.span()
+        own = script if piece == "," and _small(text[end : end + 1]) == script else _small(piece)
+        spelt = ["}"] * bool(script) + [own, "{"] * bool(own) if own != script else []
+        script = own
+        if piece.isascii() or piece in _SAME or piece in LETTERS.values() or len(piece) > 1:
+            spelt.append(piece)
+        else:
+            plain = unicodedata.normalize("NFKD", piece)
+            plain = (
+                plain if len(plain) < 2 or not unicodedata.combining(plain[-1]) or plain[-1] in _COMBINING else piece
+            )
+            spelt += f"({plain})" if "⁄" in plain else plain
+        font: Font = "calligraphic" if "SCRIPT " in unicodedata.name(piece[0], "") and not own else "italic"
+        yield from (Token(it, start, end, font=font) for it in spelt)
+    yield from [Token("}", len(text), len(text))] * bool(script)
+
+
+class _Lexer:
+    def __init__(self, text: str, macros: Mapping[str, str]) -> None:
+        self.waiting = list(_pieces(text))[::-1]
+        self.macros = macros
+        self.allowance = MAX_CHARACTERS  # of tokens that macros may add
+        self.end = 0  # of the last piece taken
+
+    def peek(self) -> str:
+        return self.waiting[-1].text if self.waiting else ""
+
+    def take(self) -> Token:
+        if not self.waiting:
+            raise Misread("it ends too early; is a brace missing?", self.end)
+        piece = self.waiting.pop()
+        self.end = max(self.end, piece.end)
+        return replace(piece, text=_SAME[piece.text]) if piece.text in _SAME else piece
+
+    def skip_spaces(self) -> None:
+        while self.peek().isspace():
+            self.take()
+
+    def run(self, opener: Token | None, depth: int) -> Tokens:
+        """Up to the bracket that closes `opener`, or to the end."""
+        closer = {"{": "}", "(": ")", "[": "]"}[opener.text] if opener else ""
+        found: list[Token] = []
+        spaced, open_brackets = False, 0
+        while self.peek() != closer or (open_brackets and self.waiting):
+            if opener and not self.waiting:
+                raise Misread(f"this '{opener.text}' is never closed.", opener.start)
+            if opener and opener.text != "{":
+                open_brackets += (self.peek() == opener.text) - (self.peek() == closer)
+            if self.peek() in _COMBINING and found:
+                found[-1] = replace(found[-1], accents=(*found[-1].accents, _COMBINING[self.take().text]), end=self.end)
+            elif tokens := self.next(depth):
+                found += [replace(tokens[0], spaced=True) if spaced else tokens[0], *tokens[1:]]
+                spaced = False
+            else:
+                spaced = True
+        if opener:
+            self.take()
+        return tuple(found)
+
+    def next(self, depth: int) -> Tokens:
+        token = self.take()
+        text = token.text
+        if depth > MAX_NESTING:
+            raise Misread(f"this is nested more than {MAX_NESTING} deep.", token.start)
+        if text[0] == "\\" and text[1:] in self.macros:
+            self.expand(token)
+            return ()
+        if text.startswith(("\\begin", "\\end", ROW)):
+            return (replace(token, text=ROW),)
+        if text != LINE and _LOOKS.fullmatch(text):
+            return ()
+        if text == "{":
+            return self.group(token, depth)
+        if text == "}":
+            raise Misread("this brace closes nothing.", token.start)
+        if text in ("_", "^"):
+            return (replace(token, arguments=(self.script(depth),), end=self.end),)
+        if text in ("\\frac", "\\sqrt"):
+            arguments = tuple(self.argument(depth) for _ in range(1 + (text == "\\frac")))
+            return (replace(token, arguments=arguments, end=self.end),)
+        return self.command(token, depth) if text[0] == "\\" else (token,)
+
+    def group(self, opener: Token, depth: int) -> Tokens:
+        """Braces do not show, so they hold a formula together only for a script that follows."""
+        inside = self.run(opener, depth + 1)
+        self.skip_blanks()
+        if self.peek() in ("^", "_") and not all(it.text.isalnum() or it.text == "_" for it in inside):
+            return (replace(opener, text="("), *inside, Token(")", self.end - 1, self.end))
+        return inside
+
+    def skip_blanks(self) -> None:
+        while self.peek() == " " and len(self.waiting) > 1 and self.waiting[-2].text in (" ", "^", "_"):
+            self.take()
+
+    def command(self, token: Token, depth: int) -> Tokens:
+        name = token.text
+        if name in _WITH_IDLE_ARGUMENT:
+            self.raw_argument(skipping="[*")
+            return ()
+        if name in ("\\underbrace", "\\overbrace"):
+            inside = self.argument(depth)
+            self.skip_spaces()
+            if self.peek() in ("_", "^"):
+                self.take()
+                self.raw_argument()
+            return inside
+        if name in _FONTS:
+            inside = tuple(replace(it, font=_FONTS[name], end=self.end) for it in self.argument(depth))
+            return tuple(replace(it, start=token.start, spaced=False) for it in inside[:1]) + inside[1:]
+        if name[1:] in ACCENTS:
+            inside = self.argument(depth)
+            last = max((at for at, it in enumerate(inside) if it.text.isalnum()), default=None)
+            if last is None:
+                raise Misread(f"{name} needs a letter.", token.start)
+            accented = replace(inside[last], accents=(*inside[last].accents, name[1:]), start=token.start, end=self.end)
+            return (*inside[:last], accented, *inside[last + 1 :])
+        if name[1:] in _WORDS.split():
+            word = (replace(token, text=it, font="upright", spaced=not at) for at, it in enumerate(name[1:]))
+            return tuple(word)
+        return (token,)
+
+    def argument(self, depth: int) -> Tokens:
+        self.skip_spaces()
+        start = self.end
+        inside = (
+            self.run(self.take(), depth + 1) if self.peek() == "{" else self.next(depth + 1) or self.next(depth + 1)
+        )
+        if not (inside := tuple(it for it in inside if it.text not in (LINE, ROW))):
+            raise Misread("something is missing here.", start)
+        return inside
+
+    def script(self, depth: int) -> Tokens:
+        """People leave out the braces of w^(1), x_12 and x^-1, and mean them."""
+        self.skip_spaces()
+        if self.peek() in ("(", "["):
+            opener = self.take()
+            inside = self.run(opener, depth + 1)
+            return (opener, *inside, Token(CLOSING[OPENING.index(opener.text)], self.end - 1, self.end))
+        braced = self.peek() == "{"
+        found = self.argument(depth)
+        if not braced and found[0].text == "-":
+            return found + self.script(depth + 1)
+        while not braced and found[0].is_digit and self.continues_number():
+            found += (self.take(),)
+        return found
+
+    def continues_number(self) -> bool:
+        ahead = [it for it in self.waiting[-2:] if it.is_digit or it.text == "."]
+        return bool(ahead) and ahead[-1] is self.waiting[-1] and (ahead[-1].is_digit or len(ahead) == 2)
+
+    def raw_argument(self, skipping: str = "") -> list[Token]:
+        self.skip_spaces()
+        if skipping and self.peek() and self.peek() in skipping:
+            while self.peek() != "{":
+                self.take()
+        pieces = [self.take()]
+        depth = int(pieces[0].text == "{")
+        while depth:
+            pieces.append(self.take())
+            depth += (pieces[-1].text == "{") - (pieces[-1].text == "}")
+        return pieces[1:-1] if len(pieces) > 1 else pieces
+
+    def expand(self, macro: Token) -> None:
+        body = [it.text for it in _pieces(self.macros[macro.text[1:]])]
+        count = max((int(it[1]) for it in body if re.fullmatch("#[1-9]", it)), default=0)
+        arguments = {f"#{number}": self.raw_argument() for number in range(1, count + 1)}
+        pieces = [part for it in body for part in arguments.get(it, [Token(it, macro.start, self.end)])]
+        self.allowance -= len(pieces) + 1
+        if self.allowance < 0:
+            raise Misread(f"the macro {macro.text} uses itself.", macro.start)
+        self.waiting += reversed(pieces)

@@ -13,7 +13,8 @@ from pages import assert_within_margins, compile_tex, pages_of, text_of
 import derive
 from derive.cli.commands import command_line
 from derive.compose.verify import WrongClaim, verify
-from derive.expr.tree import Neg
+from derive.document.claims import Side
+from derive.expr.tree import Neg, number
 
 
 def parts(pages, part):
@@ -127,6 +128,25 @@ def test_the_branches_of_a_fork_carry_their_shares():
 def test_a_small_network_shows_its_weights():
     shown = {it["entry"]: number_in(it) for it in parts(derive.diagram("mazur", plain=True), "wire-label")}
     assert (shown["w1[1,2]"], shown["w2[2,1]"], shown["b1"]) == (0.2, 0.5, 0.35)
+
+
+def test_a_wrong_number_is_refused():
+    document = derive.diagram("computation-graph").verified.document
+    (part,) = document.parts
+    figure = part.blocks[0]
+    node = figure.drawing.nodes[0]
+    claim = replace(node.gradient.claim, sides=(node.gradient.claim.left, number(7)))
+    drawing = replace(figure.drawing, nodes=(replace(node, gradient=Side(claim)),))
+    with pytest.raises(WrongClaim):
+        verify(replace(document, parts=(replace(part, blocks=(replace(figure, drawing=drawing),)),)))
+
+
+def test_values_outside_a_domain_leave_the_wiring(tmp_path):
+    file = tmp_path / "log.toml"
+    file.write_text('equations = "f = log(y)"\n[values]\ny = -4\n')
+    pages = derive.diagram(file)
+    assert not parts(pages, "value")
+    assert "cannot be computed" in " ".join(pages.text().split())
 
 
 def test_a_wrong_line_of_the_key_is_refused():

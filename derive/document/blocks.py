@@ -95,6 +95,14 @@ class Part:
     general_for: Network | None = None  # its claims are about any layer l, and must hold at each layer of this network
 
 
+@dataclass(frozen=True, eq=False)
+class Quoted:
+    """Maths about another network, or in another notation: it is printed and verified as the one block of `part`."""
+
+    item: Claim | Side | Expr
+    part: Part
+
+
 @dataclass(frozen=True)
 class Document:
     title: Text
@@ -123,5 +131,5 @@ def find(kind: type[Found], within: object) -> Iterator[Found]:
         for item in within:
             if not isinstance(item, float | str):
                 yield from find(kind, item)
-    elif is_dataclass(within) and not isinstance(within, Expr | Network | Notation):
+    elif is_dataclass(within) and not isinstance(within, Expr | Network | Notation | Quoted):
         yield from find(kind, tuple(getattr(within, slot.name) for slot in fields(within)))

@@ -76,7 +76,7 @@ class Key:
 
 @dataclass(frozen=True)
 class Figure:
-    """The first sentence of `caption` says what it shows, and the others how to read it."""
+    """The first item of `caption` holds in any format; the others tell how to read the picture."""
 
     drawing: Neurons | Flow
     caption: tuple[Text, ...]

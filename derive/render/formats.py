@@ -18,6 +18,7 @@ from derive.render.maths import Maths
 from derive.render.messages import Catalogue, language
 from derive.render.scripts import has_cjk, is_western
 from derive.render.slides import ROOM, deal
+from derive.render.terminal import HELD_SPACE
 
 # The article class's text at 11 pt, the narrowest of its sizes in ems.
 FRAGMENT_WIDTH = 32
@@ -44,6 +45,7 @@ FORMATS = {
     "html": Format(("html",), HTML, 40),
 }
 TYPST_SLIDES = Format(("typst",), TYPST, 38, slides=True)
+ENGINES = ("auto", "latex", "typst")  # that make a PDF
 ENDINGS = {
     ".txt": "text",
     ".md": "markdown",
@@ -92,6 +94,15 @@ def as_svg(verified: Verified, catalogue: Catalogue) -> str:
     if not scenes:
         raise DeriveError("an SVG holds only figures, and this document has none. Use derive diagram, or .html.")
     return svg(scenes) + "\n"
+
+
+def inline(verified: Verified, format: str) -> str:
+    """Only the title, as it would stand inside a sentence."""
+    if format not in (known := [name for name in FORMATS if name not in ("beamer", "svg", "moodle")]):
+        raise unknown("format", format, known)
+    form = FORMATS[format]
+    layout = Layout(verified.document.parts[0], catalogue_for(verified, None), form.markup, form.width)
+    return layout.text(verified.document.title).replace(HELD_SPACE, " ")
 
 
 def catalogue_for(verified: Verified, templates: Path | None) -> Catalogue:

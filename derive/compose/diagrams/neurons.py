@@ -19,7 +19,7 @@ from derive.expr.index import Index
 from derive.expr.source import source
 from derive.expr.tree import ONE, Ref, ref
 
-MOST_VALUES = 12  # on the wires between two columns
+MOST_VALUES = 12  # on the wires between two columns, and twice that in all
 BIAS_UNIT = Index()
 
 
@@ -39,14 +39,19 @@ class _Sketch:
         self.home = {name: tier for tier in self.tiers for name in tier.holds}
         self.nodes: dict[str, Node] = {}
         self.wires: dict[tuple[str, str], Wire] = {}
-        self.numbers = numbers if numbers and all(map(self._is_sparse, self.tiers)) and numbers.known else None
+        self.numbers = numbers if numbers and self._is_sparse() and numbers.known else None
         self.columns = list(self._columns())
 
-    def _is_sparse(self, tier: Tier) -> bool:
-        if None in tier.places or not tier.layer:
-            return None not in tier.places
-        before = width_of(self.subject, tier.layer - 1)
-        return (before.constant + self._has_unit(tier.layer - 1)) * len(tier.places) <= MOST_VALUES
+    def _is_sparse(self) -> bool:
+        """Whether every weight has room for its value."""
+        if any(None in tier.places for tier in self.tiers):
+            return False
+        counts = [
+            (width_of(self.subject, layer - 1).constant + self._has_unit(layer - 1))
+            * width_of(self.subject, layer).constant
+            for layer in {tier.layer for tier in self.tiers} - {0}
+        ]
+        return max(counts) <= MOST_VALUES and sum(counts) <= 2 * MOST_VALUES
 
     def _has_unit(self, layer: int) -> bool:
         return not self.signals and self.stack.biases[layer : layer + 1] not in ((), ("none",))
@@ -190,6 +195,10 @@ class _Sketch:
         return Neurons(columns, tuple(self.wires.values()), backward=bool(self.signals))
 
     def remarks(self) -> Iterator[Message]:
+        if self.signals and any(len(tier.holds) == 2 for tier in self.tiers):
+            yield say("diagram.backward_rule")
+        if self.signals and "softmax" in self.stack.activations:
+            yield say("diagram.backward_softmax")
         if any(node.form == "unit" for node in self.nodes.values()):
             yield say("diagram.units")
         if self.numbers:
@@ -218,4 +227,4 @@ def backward_figure(
     key = tuple(Key(equal(it.left, it.body, ranges=it.ranges)) for it in drawn)
     path: Iterable[Message] = marks.sentences(subject, numbered=False) if marks else ()
     opening = say("diagram.backward", objective=subject.network.objective)
-    return Figure(sketch.drawing(), ((opening, *path), say("diagram.backward_rule"), *sketch.remarks()), key)
+    return Figure(sketch.drawing(), ((opening, *path), *sketch.remarks()), key)

@@ -10,6 +10,7 @@ from derive.compose.diagrams.marks import Marks
 from derive.compose.diagrams.neurons import backward_figure, neuron_figure
 from derive.compose.diagrams.numbers import Numbers
 from derive.compose.overview import equations
+from derive.compose.steps import marked_derivatives
 from derive.compose.subject import Subject
 from derive.document.blocks import Block, Document, Paragraph, Part
 from derive.document.claims import say
@@ -43,7 +44,8 @@ def diagram_part(subject: Subject, target: Target | None, kind: Kind, digits: in
     else:
         figure = (graph_figure if kind == "graph" else neuron_figure)(subject, marks, numbers)
         network = marks.derived.network if marks else network
-    figure = replace(figure, caption=(*figure.caption, *numbers.remarks()))
+    shows, *how_to_read = figure.caption
+    figure = replace(figure, caption=((shows, *marked_derivatives([figure]), *numbers.remarks()), *how_to_read))
     return subject.part([figure], _data(figure, kind), network=network, needs=target.needs if target else ())
 
 

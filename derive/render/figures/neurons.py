@@ -25,8 +25,9 @@ ROUNDEST = 3.7  # a label that needs a larger circle gets an oval
 DOTS, ARROW = 1.1, 1.0
 STEEPEST = 1.7
 SPACINGS = (0.55, 1.5, 2.5, 3.5, 4.5, 5.5, 7)  # between neurons, tried until every weight stands clear
-SHRINKING = 8  # half the size is as bad as this many interrupted wires
-PLACES = sorted((step / 50 for step in range(6, 44)), key=lambda share: abs(share - 0.42))  # along a wire
+SHRINKING = 6  # half the size is as bad as this many interrupted wires
+HALO, NEAR_MISS = 0.7, 0.1  # what passes this close to a label costs this much of an interrupted wire
+PLACES = sorted((step / 50 for step in range(6, 44)), key=lambda share: abs(share - 0.4))  # along a wire
 
 Ends = Mapping[Wire, tuple[Point, Point]]
 
@@ -36,8 +37,8 @@ def neuron_scene(drawing: Neurons, lettering: Lettering, room: Size) -> Scene:
     tried = []
     for spacing in SPACINGS if crowded else SPACINGS[:1]:
         crowding, scene = _attempt(drawing, lettering, room, spacing)
-        tried.append((crowding + SHRINKING / min(1, scene.scale_within(room)) + spacing / 4, scene))
-        if not crowding:
+        tried.append((crowding + SHRINKING / min(1, scene.scale_within(room)) + spacing / 5, scene))
+        if crowding < 1:
             break
     return min(tried, key=lambda attempt: attempt[0])[1]
 
@@ -97,13 +98,18 @@ def _node_sizes(drawing: Neurons, lettering: Lettering) -> dict[str, Size]:
         widest = max(column.nodes, key=lambda node: circles[node.name]).name
         shared = Size(diameter if circles[widest] <= diameter else max(diameter, labels[widest].width + 1.3), diameter)
         for node in column.nodes:
-            boxed = Size(max(2.0, labels[node.name].width + 0.8), max(2.0, labels[node.name].height + 0.7))
-            sizes[node.name] = {"dots": Size(DOTS, DOTS), "box": boxed, "given": boxed}.get(node.form, shared)
+            width, height = labels[node.name]
+            own = {
+                "dots": Size(DOTS, DOTS),
+                "box": Size(max(2.0, width + 0.8), max(2.0, height + 0.7)),
+                "given": Size(max(2.0, width + 1, height + 0.9), max(2.0, height + 0.9)),
+            }
+            sizes[node.name] = own.get(node.form, shared)
     return sizes
 
 
 def _frame(node: Node, centre: Point, size: Size) -> Frame:
-    return node_frame(node, centre, size, 0.15 if node.form == "box" else size.height / 2)
+    return node_frame(node, centre, size, 0.15 if node.form == "box" else min(size) / 2)
 
 
 def _levels(column: Column, drawing: Neurons, sizes: Mapping[str, Size], spacing: float) -> dict[str, float]:
@@ -191,12 +197,21 @@ def _rim(frame: Frame, towards: Point) -> Point:
 def _best_place(wire: Wire, size: Size, ends: Ends, taken: list[Bounds]) -> tuple[float, Point]:
     """On its own wire, where it covers nothing and interrupts the fewest others."""
     start, end = ends[wire]
-    others = [(it, *line) for it, line in ends.items() if it is not wire and line[0].x < end.x and line[1].x > start.x]
+    others = [(it, line) for it, line in ends.items() if it is not wire and line[0].x < end.x and line[1].x > start.x]
+
+    nearby = [box for box in taken if box.left < end.x + size.width and box.right > start.x - size.width]
 
     def cost(centre: Point) -> float:
-        box = Bounds.around(centre, size)
-        covered = sum(box.meets(other) for other in taken)
-        return 1000 * covered + sum(1 + 2 * other.marked for other, *line in others if crossing(line[0], line[1], box))
+        box, halo = Bounds.around(centre, size), Bounds.around(centre, Size(size.width + HALO, size.height + HALO))
+        covered = sum(1000 if box.meets(other) else NEAR_MISS for other in nearby if halo.meets(other))
+        passing = ((other, line) for other, line in others if crossing(*line, halo))
+        return covered + sum(1 + other.marked if crossing(*line, box) else NEAR_MISS for other, line in passing)
 
-    centres = [between(start, end, share) for share in PLACES]
-    return min(((cost(centre), centre) for centre in centres), key=lambda place: place[0])
+    best = math.inf, start
+    for share in PLACES:
+        centre = between(start, end, share)
+        if (found := cost(centre)) < best[0]:
+            best = found, centre
+        if not found:
+            break
+    return best

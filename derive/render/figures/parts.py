@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from derive.document.claims import Claim, Side
 from derive.document.drawing import Node, Wire
 from derive.expr.tree import number
 from derive.render.figures.lettering import Lettering
@@ -67,12 +68,20 @@ def wire_tag(wire: Wire, centre: Point, lettering: Lettering) -> Iterator[Shape]
     width, room = tag_size(wire, lettering).width, len(wire.factors) * BADGE_STEP
     names = wire_names(wire, "wire-label")
     yield from badges(wire.factors, Point(centre.x - width / 2 + room / 2, centre.y), names)
+    middle = Point(centre.x + room / 2, centre.y)
+    if isinstance(wire.label, Side | Claim):  # without a plate, the wire before a number looks like a minus
+        yield Frame(middle, _plate(wire, lettering), 0.2, MUTED, 0.03, names=wire_names(wire, "plate"))
     if wire.label:
-        yield lettering.label(wire.label, Point(centre.x + room / 2, centre.y), scale=SMALL, names=names)
+        yield lettering.label(wire.label, middle, scale=SMALL, names=names)
+
+
+def _plate(wire: Wire, lettering: Lettering) -> Size:
+    width, height = lettering.size(wire.label, SMALL)
+    return Size(width + 0.3, height + 0.15) if wire.label else Size(0, 0)
 
 
 def tag_size(wire: Wire, lettering: Lettering) -> Size:
-    width, height = lettering.size(wire.label, SMALL)
+    width, height = _plate(wire, lettering)
     return Size(width + len(wire.factors) * BADGE_STEP, max(height, BADGE * bool(wire.factors)))
 
 

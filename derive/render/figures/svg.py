@@ -14,6 +14,7 @@ from derive.render.scripts import has_cjk
 
 PIXELS = 17  # to the em, in a file of its own
 UNIT = POINTS  # of the SVG's coordinates, to the em
+APART = 2  # ems between two scenes
 BLACK_TYPST = replace(TYPST, colour=False)
 ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 
@@ -29,6 +30,7 @@ def svg(scenes: Sequence[tuple[Scene, Lettering, Text]], scale: float | None = N
     set_labels, glyphs = outlines([source for source in dict.fromkeys(sources) if not has_cjk(source)])
     width, height, groups = max(scene.bounds.size.width for scene, _, _ in scenes), 0.0, []
     for scene, lettering, _ in scenes:
+        height += APART * bool(groups)
         shift = _units((width - scene.bounds.size.width) / 2 - scene.bounds.left, height - scene.bounds.top)
         shapes = (_shape(shape, lettering, set_labels) for shape in scene.shapes)
         groups += [f'<g transform="translate({shift})" stroke-linejoin="round">', *shapes, "</g>"]

@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from derive.api.networks import load as load
     from derive.api.notations import notations as notations
     from derive.api.pages import Pages as Pages
+    from derive.api.quote import quote as quote
     from derive.api.steps import steps as steps
     from derive.errors import DeriveError as DeriveError
     from derive.model.network import Network as Network
     from derive.spec.layers import Layer as Layer
 
-_COMMANDS = ("steps", "example", "backprop", "diagram", "lesson", "check", "exam", "explore", "notations")
+_COMMANDS = ("steps", "example", "backprop", "diagram", "lesson", "check", "exam", "explore", "quote", "notations")
 _HOMES = (
     {name: f"api.{name}" for name in _COMMANDS}
     | dict.fromkeys(("load", "layers", "equations"), "api.networks")

@@ -48,10 +48,9 @@ class Request:
             network, activations=options.get("activations"), loss=options.get("loss"), samples=options.get("samples")
         )
         self.templates = Path(folder) if (folder := options.get("templates")) else None
-        self.sources = [Path(self.network.file)] if self.network.file else []
         self.notation = load_notation(notation := options.get("notation") or self._own_notation())
         # What was read, and so must not be written over.
-        self.files = [Path(it) for it in (self.network.file, notation) if isinstance(it, str | os.PathLike)]
+        self.sources = [Path(it) for it in (self.network.file, notation) if isinstance(it, str | os.PathLike)]
         self.language = language(options.get("lang") or self.network.language or "en", self.templates)
         typed = str(options.get("detail") or "normal").lower()
         if not (detail := next((it for it in DETAILS if it == typed), None)):
@@ -89,7 +88,7 @@ class Request:
     def pages(self, document: Document, other_files: Sequence[Path] = ()) -> Pages:
         from derive.compose.verify import verify
 
-        return Pages(verify(document), self.templates, [*self.files, *other_files])
+        return Pages(verify(document), self.templates, [*self.sources, *other_files])
 
 
 @contextmanager

@@ -8,7 +8,19 @@ import click
 from derive.cli.options import notice
 from derive.errors import DeriveError, unknown
 
-COMMANDS = ("steps", "example", "backprop", "diagram", "lesson", "check", "exam", "explore", "notations", "new")
+COMMANDS = (
+    "steps",
+    "example",
+    "backprop",
+    "diagram",
+    "lesson",
+    "check",
+    "exam",
+    "explore",
+    "quote",
+    "notations",
+    "new",
+)
 
 
 class _Commands(click.Group):

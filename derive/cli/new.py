@@ -8,7 +8,7 @@ from derive import networks
 @click.command()
 @click.argument("name", required=False)
 def new(name: str | None) -> None:
-    """Print a bundled network as a file to start from, or list them.
+    """Print a bundled network or lesson as a file to start from, or list them.
 
     \b
     Example:
@@ -17,5 +17,6 @@ def new(name: str | None) -> None:
     if name:
         click.echo(networks.text(name).encode(), nl=False)
         return
-    width = max(map(len, networks.names()))
-    click.echo("\n".join(f"{it:{width}}  {networks.summary(it)}" for it in networks.names()).encode())
+    names = [*networks.names(), *networks.lessons()]
+    width = max(map(len, names))
+    click.echo("\n".join(f"{it:{width}}  {networks.summary(it)}" for it in names).encode())

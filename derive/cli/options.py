@@ -1,13 +1,13 @@
 """The options that commands share, and the delivery of their pages."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from derive.errors import DeriveError
+from derive.errors import DeriveError, unknown
 
 if TYPE_CHECKING:
     from derive.api.pages import Pages
@@ -20,11 +20,14 @@ _OUTPUT = [
     click.option("--engine", default="auto", metavar="NAME", help="For a PDF: auto, latex or typst."),
     click.option("--fragment", is_flag=True, help="Leave out the preamble, for use in your own notes."),
 ]
+LANGUAGE = [
+    click.option("--lang", metavar="CODE", help="en, ru or zh."),
+    click.option("--templates", metavar="DIR", help="Your own templates or sentences."),
+]
 _WORDING = [
     click.option("--notation", metavar="NAME|FILE", help="A preset (see `derive notations`) or your own file."),
-    click.option("--lang", metavar="CODE", help="en, ru or zh."),
     click.option("--detail", metavar="LEVEL", help="brief, normal or full."),
-    click.option("--templates", metavar="DIR", help="Your own templates or sentences."),
+    *LANGUAGE,
 ]
 _SHAPE = [
     click.option(
@@ -34,8 +37,10 @@ _SHAPE = [
     click.option("--samples", metavar="N", help="For a shape: the number of samples, or a letter."),
 ]
 
+ON_A_NETWORK = (*_WORDING, *_SHAPE)
 
-def document(build: Callable[..., "Pages"]) -> Command:
+
+def document(build: Callable[..., "Pages"], shared: Sequence[Command] = ON_A_NETWORK) -> Command:
     """Make a command of a function that gives pages: add the shared options, and print or save the result."""
 
     @wraps(build)
@@ -43,12 +48,20 @@ def document(build: Callable[..., "Pages"]) -> Command:
         pages = build(**options)
         deliver(pages, output, format and format.lower(), engine.lower(), fragment)
 
-    for option in reversed([*_OUTPUT, *_WORDING, *_SHAPE]):
+    return with_options(command, [*_OUTPUT, *shared])
+
+
+def with_options(command: Command, options: Sequence[Command]) -> Command:
+    for option in reversed(options):
         option(command)
     return command
 
 
 def deliver(pages: "Pages", output: str | None, format: str | None, engine: str, fragment: bool) -> None:
+    from derive.render.formats import ENGINES
+
+    if engine not in ENGINES:
+        raise unknown("engine", engine, ENGINES)
     if output and output != "-":
         used = pages.save(output, format, fragment=fragment, engine=engine)
         notice(f"Wrote {output}" + (f" with {used}." if used else "."))

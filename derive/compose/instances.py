@@ -7,7 +7,7 @@ from derive.document.blocks import Equations, Part, find
 from derive.document.claims import Claim
 from derive.errors import DeriveError
 from derive.expr.index import Index, Range
-from derive.expr.tree import ZERO, Expr, Ref, Whole
+from derive.expr.tree import ZERO, Column, Expr, Ref, Whole
 from derive.expr.walk import nodes, rewrite, substitute
 from derive.model.network import Network, Role
 from derive.model.shapes import Misshapen, entry, shape
@@ -15,7 +15,21 @@ from derive.model.shapes import Misshapen, entry, shape
 LAYER = "l"
 
 
-def entry_by_entry(claim: Claim) -> Claim:
+def plain_claims(claim: Claim) -> list[Claim]:
+    """One for each entry of a written-out column, else the claim itself, entry by entry."""
+    if not isinstance(claim.left, Column):
+        return [_entry_by_entry(claim)]
+
+    def row(at: int) -> Claim:
+        def picked(node: Expr) -> Expr:
+            return (node.entries[at] or ZERO) if isinstance(node, Column) else node
+
+        return replace(claim, sides=tuple(rewrite(side, picked) for side in claim.sides))
+
+    return [row(at) for at, shown in enumerate(claim.left.entries) if shown]
+
+
+def _entry_by_entry(claim: Claim) -> Claim:
     """Shapes are compared as letters, so a transpose cannot hide behind equal sizes."""
     if not any(isinstance(node, Whole) for side in claim.sides for node in nodes(side)):
         return claim
@@ -35,7 +49,7 @@ def at_every_layer(part: Part) -> Iterator[Part]:
     """A general part's claims about each layer l of the real network for which all their quantities exist."""
     if (network := part.general_for) is None or network.stack is None or part.network.stack is None:
         return
-    claims = [entry_by_entry(claim) for claim in find(Claim, part.blocks)]
+    claims = [_entry_by_entry(claim) for claim in find(Claim, part.blocks)]
     real = {_place(network, name): name for name in network.quantities}
     instances: list[Claim] = []
     for layer in range(1, len(network.stack.activations) + 1):

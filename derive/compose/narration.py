@@ -157,10 +157,13 @@ class Narration:
             reason = (say("steps.end_of_recurrence", entry=gradient.entry), *reason)
         if subject.detail != "brief":
             reason += self._new_rules(reversed(list(self.links_told_with(gradient))))
-        if subject.network.stack and [it.key for it in reason] == self._last_reason and self._last_signal:
+        shape = [
+            str(len(it.sums)) for it in self.links_told_with(gradient) if subject.kind(it.user.name) in ("net", "out")
+        ]
+        if subject.network.stack and [*shape, *(it.key for it in reason)] == self._last_reason and self._last_signal:
             reason = (say("steps.likewise", users=self._last_signal, entry=definition.left),)
         else:
-            self._last_reason = [it.key for it in reason if it.key.startswith("steps.")]
+            self._last_reason = [*shape, *(it.key for it in reason if it.key.startswith("steps."))]
         self._last_signal = definition.left
         sides: list[Expr] = [definition.left, signal.meaning]
         if any(rewrite.rule != "gather" for rewrite in gradient.rewrites):

@@ -18,7 +18,7 @@ def overview(subject: Subject) -> list[Block]:
     network = subject.network
     return [
         Heading(say("overview.heading")),
-        Paragraph(_introduction(subject)),
+        Paragraph(introduction(subject)),
         equations(subject),
         *([Paragraph(remarks)] if (remarks := tuple(_remarks(subject))) else []),
         Table((say("overview.symbol"), say("overview.meaning")), (*_legend(subject), *_index_rows(network)), "pp"),
@@ -47,7 +47,7 @@ def amount(network: Network, size: Index) -> Text:
     return Count(size) if size.terms else size.constant
 
 
-def _introduction(subject: Subject) -> Text:
+def introduction(subject: Subject) -> Text:
     network, stack = subject.network, subject.network.stack
     if stack is None:
         return say("overview.equations", objective=network.objective)

@@ -1,8 +1,8 @@
 """A network as one notation presents it. Every builder starts from this."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, TypeAlias
 
 from derive.calculus.chain import Chain
@@ -10,8 +10,8 @@ from derive.calculus.letters import lettered
 from derive.calculus.links import Link
 from derive.calculus.signals import Signals
 from derive.calculus.terms import as_term
-from derive.document.blocks import Block, Part
-from derive.document.claims import Claim, equal
+from derive.document.blocks import Block, Paragraph, Part, Quoted
+from derive.document.claims import Claim, Side, equal
 from derive.expr.index import Index, Range, Scope, Span
 from derive.expr.tree import ONE, Add, Call, Count, Expr, Local, Mul, Reduce, Ref, When
 from derive.expr.walk import free_names, nodes, references, substitute_ref
@@ -142,8 +142,22 @@ class Subject:
         needs: Iterable[Index] = (),
     ) -> Part:
         """`network` is this one with error signals added. The part's own also has the bias units."""
-        network = network or self.network
-        if zeroth := {net: entries for net, (_, entries) in self._bias_units.items()}:
+        return Part(
+            self._with_bias_units(network or self.network), self.notation, tuple(blocks), data or {}, tuple(needs)
+        )
+
+    def quoted(self, item: Claim | Side | Expr, network: Network | None = None, needs: Iterable[Index] = ()) -> Quoted:
+        """For a sentence or a table in a part about something else."""
+        return Quoted(item, self.part([Paragraph(item)], network=network, needs=needs))
+
+    @cached_property
+    def _with_bias_units(self) -> Callable[[Network], Network]:
+        """The same result for the same network, so that parts share their verifier's points and their symbols."""
+        zeroth = {net: entries for net, (_, entries) in self._bias_units.items()}
+
+        @cache
+        def extended(network: Network) -> Network:
             definitions = tuple(it for own in network.definitions for it in (*zeroth.get(own, ()), own))
-            network = replace(network, definitions=definitions)
-        return Part(network, self.notation, tuple(blocks), data or {}, tuple(needs))
+            return replace(network, definitions=definitions) if zeroth else network
+
+        return extended

@@ -1,16 +1,19 @@
 """The verifier: every claim of a document is held against finite differences before it can be rendered."""
 
-from derive.compose.instances import at_every_layer, entry_by_entry
+from derive.compose.instances import at_every_layer, plain_claims
 from derive.compose.worked.audit import Audit
-from derive.document.blocks import Document, Part, Verified, find
+from derive.document.blocks import Document, Part, Quoted, Verified, find
 from derive.document.claims import Claim, Message, Worked, say
 from derive.errors import DeriveError
 from derive.expr.source import source
 from derive.expr.tree import RATE, Expr, Mul, Ref, Total, When, subtract
+from derive.expr.walk import references
 from derive.numeric.judge import Counterexample, Judge
 from derive.numeric.points import DIGITS
 
 _INEQUALITIES = {"<": "<", "≤": "<=", ">": ">", "≥": ">="}
+
+_Judges = dict[tuple[object, ...], Judge]  # parts about one network share its points
 
 
 class WrongClaim(DeriveError):
@@ -18,36 +21,40 @@ class WrongClaim(DeriveError):
 
 
 def verify(document: Document) -> Verified:
-    lines = sum(map(_verify_part, document.parts))
-    for part in document.parts:
+    parts = [it for part in document.parts for it in (part, *(own.part for own in find(Quoted, part.blocks)))]
+    judges: _Judges = {}
+    lines = sum(_verify_part(part, judges) for part in parts)
+    for part in parts:
         for layers in at_every_layer(part):
-            _verify_part(layers)
+            _verify_part(layers, judges)
     formulas = say("verify.checked", count=lines, digits=DIGITS)
-    if not (numbers := _verify_numbers(document)):
+    if not (numbers := _verify_numbers(parts)):
         return Verified(document, formulas)
     general = [say("example.checked.formulas", count=lines, digits=DIGITS)] if lines else []
     return Verified(document, say("example.checked.all", sentences=(*general, *numbers)))
 
 
-def _verify_numbers(document: Document) -> list[Message]:
+def _verify_numbers(parts: list[Part]) -> list[Message]:
     """Gives the sentences that say what was checked."""
     audit = Audit()
-    for claim in {id(it): it for part in document.parts for it in find(Worked, part.blocks)}.values():
+    for claim in {id(it): it for part in parts for it in find(Worked, part.blocks)}.values():
         if fault := audit.fault(claim):
             raise _refusal(claim.left, claim.relations[-1], claim.right, fault)
     return list(audit.sentences())
 
 
-def _verify_part(part: Part) -> int:
-    general = (it for it in find(Claim, (part.blocks, part.data)) if not isinstance(it, Worked))
-    claims = list({id(claim): entry_by_entry(claim) for claim in general}.values())
+def _verify_part(part: Part, judges: _Judges) -> int:
+    general = {id(it): it for it in find(Claim, (part.blocks, part.data)) if not isinstance(it, Worked)}
+    claims = [plain for claim in general.values() for plain in plain_claims(claim)]
     sides = [side for claim in claims for side in claim.sides]
-    judges: dict[tuple[tuple[str, int], ...], Judge] = {}
+    # A judge thins out long axes, but for the entries that it was shown.
+    far = frozenset(it for side in sides for entry in references(side) for it in entry.subscripts if it.constant > 2)
     for claim in claims:
-        if claim.sizes not in judges:
-            judges[claim.sizes] = Judge(part.network, part.needs, sides, dict(claim.sizes))
-        _verify_claim(claim, part, judges[claim.sizes])
-    return len(claims)
+        key = part.network, part.needs, claim.sizes, far
+        if key not in judges:
+            judges[key] = Judge(part.network, part.needs, sides, dict(claim.sizes))
+        _verify_claim(claim, part, judges[key])
+    return len(general)
 
 
 def _verify_claim(claim: Claim, part: Part, judge: Judge) -> None:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from derive.expr.index import Range
 from derive.expr.tree import Expr, When
 from derive.model.network import Network
+
+if TYPE_CHECKING:
+    from derive.document.blocks import Quoted
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,13 @@ class Listing:
     items: tuple[Text, ...]
 
 
+@dataclass(frozen=True)
+class Joined:
+    """A user's own words and the maths among them, with nothing put between."""
+
+    pieces: tuple[Text, ...]
+
+
 # A str is a user's own text and prints as typed. A bare Expr only mentions a symbol or a number; whatever asserts
 # something is a Claim or a Side. A tuple is sentences that follow one another.
-Text: TypeAlias = "Message | Listing | Claim | Side | Expr | str | int | tuple[Text, ...]"
+Text: TypeAlias = "Message | Listing | Joined | Claim | Side | Quoted | Expr | str | int | tuple[Text, ...]"

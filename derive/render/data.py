@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from derive.document.blocks import Equations, Formula, Paragraph, Part, Verified
+from derive.document.blocks import Equations, Formula, Paragraph, Part, Quoted, Verified
 from derive.document.claims import Claim, Listing, Message, Side
 from derive.errors import DeriveError
 from derive.expr.source import source
@@ -50,6 +50,8 @@ def printed(data: Mapping[str, Any], part: Part, catalogue: Catalogue) -> dict[s
                 return PLAIN.spell(catalogue.runs(text), maths)
             case Equations(claims):
                 return r", \quad ".join(map(plain, claims))
+            case Quoted(item, part):
+                return printed({"item": item}, part, catalogue)["item"]
             case Formula(Side() as side):
                 return formula(side.expr)
             case Formula(Claim() as claim):

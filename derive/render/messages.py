@@ -11,7 +11,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from derive.document.claims import Claim, Listing, Message, Side, Text
+from derive.document.blocks import Quoted
+from derive.document.claims import Claim, Joined, Listing, Message, Side, Text
 from derive.errors import DeriveError, unknown
 from derive.expr.tree import Expr, Num
 
@@ -32,7 +33,7 @@ class Bold:
     runs: tuple[Run, ...]
 
 
-Mathematics: TypeAlias = Claim | Side | Expr
+Mathematics: TypeAlias = Claim | Side | Expr | Quoted
 Run: TypeAlias = Words | Bold | Mathematics
 
 
@@ -109,6 +110,8 @@ class Catalogue:
                 return (*start, *self.runs(Message("page.list.before_last")), *self.runs(last))
             case Listing(items):
                 return self.runs(items)
+            case Joined(pieces):
+                return self.joined(pieces, ())
             case tuple():
                 return self.joined(text, (Words(self.space),) if self.space else ())
         return (text,)

@@ -6,11 +6,10 @@ from tempfile import TemporaryDirectory
 
 from derive.document.blocks import Verified
 from derive.errors import DeriveError, unknown
-from derive.render.formats import FORMATS, TYPST_SLIDES, typeset
+from derive.render.formats import ENGINES, FORMATS, TYPST_SLIDES, typeset
 from derive.render.scripts import has_cjk, missing_glyph
 from derive.render.tex import Lacking, compile_latex
 
-ENGINES = ("auto", "latex", "typst")
 MARGIN = 50  # points that a line may stick out and still be on the paper
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from sys import maxsize
 from typing import Literal, NamedTuple, TypeAlias
 
+from derive.document.blocks import Quoted
 from derive.document.claims import Claim, Side
 from derive.expr.tree import SIGNS, Expr, Marked, When, number
 from derive.model.network import Network
@@ -19,7 +20,7 @@ from derive.render.maths.breaking import Chain, chunks, lines_of, shared_column
 from derive.render.maths.layout import Layout
 
 Dialect: TypeAlias = Literal["latex", "typst", "text"]
-Item: TypeAlias = Expr | Claim | Side
+Item: TypeAlias = Expr | Claim | Side | Quoted
 
 CHUNK_LINES = 8
 BESIDE = 3.0  # ems that a relation, an indent or brackets may take beside a fraction
@@ -38,11 +39,16 @@ _WRITERS = {
 }
 
 
+@lru_cache(maxsize=32)
+def _atoms_for(network: Network, notation: Notation) -> Atoms:
+    return Atoms(Symbols(network, notation))
+
+
 class Maths:
     """Prints about one network in one notation, without delimiters. Widths are ems, or characters of text."""
 
     def __init__(self, network: Network, notation: Notation) -> None:
-        self._atoms = Atoms(Symbols(network, notation))
+        self._atoms = _atoms_for(network, notation)
 
     def inline(self, item: Item, dialect: Dialect, *, colour: bool = False, in_prose: bool = False) -> str:
         """One line. `in_prose` keeps a derivative on one level, and takes a lone condition out of its brackets."""
@@ -89,6 +95,9 @@ class Maths:
         return widths.width(chain.left + chain.right, Style.TEXT)
 
     def _chain(self, item: Item, layout: Layout) -> Chain:
+        if isinstance(item, Quoted):
+            atoms = _atoms_for(item.part.network, item.part.notation)
+            return self._chain(item.item, replace(layout, atoms=atoms))
         if isinstance(item, Marked) and item.body == number(item.number):
             return Chain(layout.tinted(layout.row(item.body), item.number))
         if isinstance(item, Side) and item.related:
@@ -103,4 +112,4 @@ class Maths:
             for relation, (before, side) in zip(item.relations, pairwise(sides), strict=True)
             if identity or side != before
         ]
-        return Chain(sides[0], tuple(links), tuple(map(self._atoms.stated, item.stated)))
+        return Chain(sides[0], tuple(links), tuple(map(layout.atoms.stated, item.stated)))

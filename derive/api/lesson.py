@@ -1,0 +1,139 @@
+"""`derive.lesson`."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from derive.api.example import MOST_DIGITS, MOST_STEPS, ROUNDINGS, _check_whole
+from derive.api.pages import Pages
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.document.blocks import Document
+from derive.document.claims import Text, say
+from derive.errors import DeriveError, located, unknown
+from derive.model.network import Network
+from derive.notation.load import load_notation
+from derive.spec.lesson import Lesson, Section, in_language, lesson_or_network, section_kind
+
+if TYPE_CHECKING:
+    from derive.compose.lesson.lecture import Brief, Lecture
+
+USUAL_NETWORK = "one-hidden-layer"  # for a section that needs none of its own
+
+
+@room_to_recurse()
+def lesson(
+    network: NetworkLike,
+    target: str | None = None,
+    *,
+    sections: str | Sequence[str] | None = None,
+    digits: int | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> Pages:
+    """A complete lecture note on one network, or from a lesson file. `sections` picks and orders its sections."""
+    given: dict[str, Any] = {"digits": digits, "steps": steps, "seed": seed, **options}
+    given = {key: value for key, value in given.items() if value is not None}
+    kinds = [section_kind(it) for it in _listed(sections)]
+    plan = lesson_or_network(network)
+    if not isinstance(plan, Lesson):
+        briefs = _Briefs(None)
+        own = {**given, "network": plan, "lesson_target": target}
+        request = briefs.request(own)
+        from derive.compose.lesson.sections import usual_sections
+
+        chosen = kinds or usual_sections(briefs.brief(own).lecture)
+        return _composed(Lesson(tuple(Section(kind, own) for kind in chosen), request.network.title), briefs)
+    if target is not None or given.keys() & {"activations", "loss", "samples"}:
+        raise DeriveError("a lesson file names its own networks and targets; change them there.", file=plan.file)
+    picked = [section for kind in kinds for section in plan.sections if section.kind == kind] or plan.sections
+    if missing := set(kinds) - {section.kind for section in picked}:
+        raise DeriveError(f"this lesson has no section of the kind {min(missing)}.", file=plan.file)
+    given.setdefault("lang", plan.language)
+    overridden = tuple(replace(section, options={**section.options, **given}) for section in picked)
+    return _composed(replace(plan, sections=overridden), _Briefs(plan.file))
+
+
+def _composed(plan: Lesson, briefs: "_Briefs") -> Pages:
+    from derive.compose.lesson.notes import Notes
+
+    notes = Notes()
+    with located(file=plan.file):
+        first = briefs.request(plan.sections[0].options)
+        for section in plan.sections:
+            with _about(section, plan.file):
+                title, text = (it and in_language(it, first.language) for it in (section.title, section.text))
+                notes.add(section.kind, briefs.brief(section.options), title or None, text or None)
+        if not notes.parts:
+            raise DeriveError("these sections have nothing to say about this network; choose others.")
+        heading: Text = in_language(plan.title, first.language) if plan.title else say("lesson.title")
+        parts = (replace(notes.parts[0], data={"sections": notes.contents}), *notes.parts[1:])
+        return first.pages(Document(heading, parts, first.language), briefs.files())
+
+
+@contextmanager
+def _about(section: Section, file: str | None) -> Iterator[None]:
+    """An error gets the section's line, in front of any place in the section's own network file."""
+    try:
+        yield
+    except DeriveError as error:
+        raise DeriveError(str(error), line=section.line, file=file) if file else error from None
+
+
+class _Briefs:
+    """Sections with the same network and options share one request, and with the same target one lecture."""
+
+    def __init__(self, file: str | None) -> None:
+        self._file = file
+        self._requests: dict[str, Request] = {}
+        self._lectures: dict[tuple[object, ...], Lecture] = {}
+
+    def files(self) -> list[Path]:
+        return [
+            *([Path(self._file)] if self._file else []),
+            *(it for own in self._requests.values() for it in own.sources),
+        ]
+
+    def _beside(self, name: Any) -> Any:
+        """A file that a lesson file names lies beside it."""
+        is_file = self._file and isinstance(name, str) and name.endswith(".toml")
+        return path if is_file and (path := Path(self._file or "").parent / name).exists() else name
+
+    def request(self, options: Mapping[str, Any]) -> Request:
+        shared = {key: self._beside(value) for key, value in options.items() if key in Options.__optional_keys__}
+        network = self._beside(options.get("network", USUAL_NETWORK))
+        key = repr((id(network) if isinstance(network, Network) else os.fspath(network), sorted(shared.items())))
+        if key not in self._requests:
+            self._requests[key] = Request(network, **shared)
+        return self._requests[key]
+
+    def brief(self, options: Mapping[str, Any]) -> "Brief":
+        digits, seed, rounding = options.get("digits", 4), options.get("seed"), options.get("rounding", "exact")
+        _check_whole("number of digits", digits, 0, MOST_DIGITS)
+        _check_whole("number of steps", options.get("steps"), 0, MOST_STEPS)
+        _check_whole("batch size", options.get("batch_size"), 1, MOST_STEPS)
+        _check_whole("seed", seed, 0, 2**64)
+        if rounding not in ROUNDINGS:
+            raise unknown("rounding", rounding, ROUNDINGS)
+        request = self.request(options)
+        target = request.target(options.get("target") or options.get("lesson_target"))
+        from derive.compose.lesson.lecture import Brief, Lecture
+        from derive.compose.worked.sheet import Rounding
+        from derive.compose.worked.training import Training
+
+        lecture = self._lectures.setdefault((request, target, seed), Lecture(request.subject(target), target, seed))
+        return Brief(
+            lecture,
+            Rounding(digits, rounding == "carry"),
+            Training(options.get("steps"), options.get("batch_size")),
+            "target" in options,
+            [load_notation(self._beside(name)) for name in _listed(options.get("compare"))],
+            _listed(options.get("questions")) or None,
+        )
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or ()) if name.strip()]

@@ -1,0 +1,28 @@
+"""`derive.quote`."""
+
+from typing import Unpack
+
+from derive.api.example import MOST_DIGITS, _check_whole
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.document.blocks import Document
+from derive.render.formats import inline
+
+
+@room_to_recurse()
+def quote(
+    network: NetworkLike,
+    what: str,
+    *,
+    format: str = "markdown",
+    digits: int = 4,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> str:
+    """One checked piece of maths for a sentence: `w1[2,2]`, `formula diff(E, w1[j,i])` or `value out2[1]`."""
+    _check_whole("number of digits", digits, 0, MOST_DIGITS)
+    _check_whole("seed", seed, 0, 2**64)
+    request = Request(network, **options)
+    from derive.compose.quotes import quoted
+
+    found = quoted(request.subject(), what, digits, seed)
+    return inline(request.pages(Document(found.item, (found.part,), request.language)).verified, format)

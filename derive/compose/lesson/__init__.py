@@ -1,0 +1,1 @@
+"""Whole lecture notes, composed of the other builders."""

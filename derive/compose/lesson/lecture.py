@@ -1,0 +1,52 @@
+"""What the sections of a lesson about one network share, so that nothing is derived twice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from derive.compose.backprop import BackwardPass, backward_pass
+from derive.compose.derivation import Derivation, derivation
+from derive.compose.subject import Subject
+from derive.compose.worked.example import Example
+from derive.compose.worked.formulas import Formulas
+from derive.compose.worked.sheet import Rounding
+from derive.compose.worked.training import Training
+from derive.model.network import Target
+from derive.notation.notation import Notation
+
+
+@dataclass(frozen=True)
+class Lecture:
+    subject: Subject
+    target: Target
+    seed: int | None = None
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        return derivation(self.subject, self.target)
+
+    @cached_property
+    def backward(self) -> BackwardPass:
+        return backward_pass(self.subject)
+
+    @cached_property
+    def example(self) -> Example:
+        return Example(Formulas(self.subject), self.seed)
+
+    @property
+    def has_numbers(self) -> bool:
+        network = self.subject.written
+        given = all(name in network.values for name, quantity in network.quantities.items() if quantity.given)
+        return (given or self.seed is not None) and all(function.body for function in network.functions.values())
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one section is asked for: its lecture, and the options that only some kinds read."""
+
+    lecture: Lecture
+    rounding: Rounding = field(default_factory=Rounding)
+    training: Training = field(default_factory=Training)
+    has_own_target: bool = False
+    compare: Sequence[Notation] = ()
+    questions: Sequence[str] | None = None

@@ -1,0 +1,52 @@
+"""Sections in a row, with the author's own headings and paragraphs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.compose.lesson.lecture import Brief
+from derive.compose.lesson.sections import SECTIONS, WITHOUT_A_NETWORK
+from derive.compose.overview import introduction, overview
+from derive.compose.quotes import quoted
+from derive.document.blocks import Block, Heading, Paragraph, Part
+from derive.document.claims import Joined, Text, say
+from derive.model.network import Network
+
+
+class Notes:
+    def __init__(self) -> None:
+        self.parts: list[Part] = []
+        self.contents: list[dict[str, object]] = []
+        self._in_view: Network | None = None
+        self._seen: set[Network] = set()
+
+    def add(self, kind: str | None, brief: Brief, title: str | None, text: str | None) -> None:
+        subject = brief.lecture.subject
+        parts = [part for part in (SECTIONS[kind](brief) if kind else []) if part.blocks]
+        heading: list[Block] = []
+        if parts and isinstance(parts[0].blocks[0], Heading):
+            heading, parts[0] = [parts[0].blocks[0]], replace(parts[0], blocks=parts[0].blocks[1:])
+        opening = [*([Heading(title)] if title else heading), *_paragraphs(brief, text or "")]
+        lead = [subject.part(opening)]
+        if parts and kind not in WITHOUT_A_NETWORK:
+            # A reader must have seen a network before reading about it.
+            if kind != "network" and subject.written is not self._in_view:
+                known = subject.written in self._seen
+                reminder = [Paragraph((*[say("lesson.return")] * known, introduction(subject)))]
+                lead.append(subject.part(reminder if known or kind == "cost" else overview(subject)[1:-1]))
+            self._in_view = subject.written
+            self._seen |= {subject.written} if kind != "cost" else set()
+        self.parts += [replace(part, data={}) for part in (*lead, *parts) if part.blocks]
+        if opening or parts:
+            self.contents.append({"kind": kind or "text", "title": title})
+
+
+def _paragraphs(brief: Brief, text: str) -> Iterator[Paragraph]:
+    """An empty line starts a paragraph, and {{ }} quotes maths. All else prints as typed."""
+    lecture = brief.lecture
+    for paragraph in filter(None, (" ".join(it.split()) for it in re.split(r"\n\s*\n", text))):
+        pieces: list[Text] = [
+            quoted(lecture.subject, piece, brief.rounding.digits, lecture.seed) if at % 2 else piece
+            for at, piece in enumerate(re.split(r"\{\{(.*?)\}\}", paragraph))
+        ]
+        yield Paragraph(Joined(tuple(pieces)))

@@ -1,0 +1,89 @@
+"""Why two passes are enough, and what to take away, both worked out for this network."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.calculus.links import Link
+from derive.calculus.terms import Term, as_term, total
+from derive.compose.backprop import written_out
+from derive.compose.diagrams.page import diagram_part
+from derive.compose.lesson.lecture import Brief, Lecture
+from derive.compose.narration import why_sums_stay
+from derive.compose.worked.cost import counts
+from derive.document.blocks import Block, Bullets, Equations, Heading, Paragraph, Part
+from derive.document.claims import Listing, Message, Side, say
+from derive.expr.index import Scope
+from derive.expr.tree import ZERO, Total, number
+
+
+def two_passes(brief: Brief) -> list[Part]:
+    lecture = brief.lecture
+    subject, signals, target = lecture.subject, lecture.backward.signals, lecture.target
+    network = subject.network
+    scope = Scope(target.ranges, (*network.needs, *target.needs))
+    links = [it for it in subject.chain.links(target.entry, scope) if it.user != network.objective]
+    blocks: list[Block] = [Heading(say("lesson.passes.heading"))]
+    if links:
+
+        def upstream(link: Link) -> Term:
+            if subject.per_sample and link.definition in signals.named:
+                return signals.gradient_by_meaning(link.user)
+            return as_term(Total(network.objective, link.user)) if link.user != network.objective else Term()
+
+        # The slope stands first here, since the forward pass comes first.
+        terms = [
+            replace(it, slope=as_term(subject.local(it)) * upstream(it)).carry(Term())
+            for it in subject.chain.links(target.entry, scope)
+        ]
+        link = links[0]
+        forward = subject.claim(subject.local(link), link.slope.expr(), scope=link.scope)
+        blocks += [
+            Paragraph(say("lesson.passes.split", target=target.entry, users=Listing(tuple(it.user for it in links)))),
+            Equations((subject.claim(Total(network.objective, target.entry), total(terms), scope=scope),)),
+            Bullets(
+                (
+                    say("lesson.passes.forward", slope=forward),
+                    say("lesson.passes.backward", gradient=upstream(link).factors[-1][0]),
+                )
+            ),
+        ]
+    if lines := written_out(network, lecture.backward.recursion):
+        blocks += [Paragraph(say("lesson.passes.successors")), Equations(lines[-1:])]
+    parts = [subject.part(blocks, network=signals.network, needs=target.needs)]
+    if network.stack:
+        parts += [subject.part([Paragraph(say("lesson.passes.reversed"))]), diagram_part(subject, None, "backward")]
+    reasons = ("local", "parallel", "two") if network.stack else ("local_equations", "two")
+    return [
+        *parts,
+        subject.part(
+            [Paragraph(say("lesson.passes.why")), Bullets(tuple(say(f"lesson.passes.{it}") for it in reasons))]
+        ),
+    ]
+
+
+def take_aways(brief: Brief) -> list[Part]:
+    lecture = brief.lecture
+    blocks: list[Block] = [Heading(say("lesson.take.heading")), Bullets(tuple(_facts(lecture)))]
+    return [lecture.subject.part(blocks, network=lecture.derivation.network, needs=lecture.target.needs)]
+
+
+def _facts(lecture: Lecture) -> Iterator[Message]:
+    subject, derived = lecture.subject, lecture.derivation
+    network, gradient, reach = subject.network, Side(derived.result, 0), derived.reach
+    if derived.result.right == ZERO:
+        yield say("lesson.take.zero", gradient=gradient)
+    elif reach.count == 1:
+        yield say("lesson.take.one_path", gradient=gradient, count=reach.longest)
+    elif reach.count is None:
+        yield say("lesson.take.recurrent", gradient=gradient)
+    else:
+        yield say("lesson.take.paths", gradient=gradient, paths=number(reach.count))
+    if stays := why_sums_stay(subject, (link for route in derived.routes[:1] for link in route.links)):
+        yield say("lesson.take.sums", reasons=stays[-1])
+    if derived.routes and len(reach.links) == 1 and reach.longest > 1:
+        yield say("lesson.take.last_factor", factor=derived.routes[0].factors[-1].claim)
+    if network.parameters:
+        yield say("lesson.take.cost", **counts(subject))
+        yield say("lesson.take.descent")
+        if network.stack and network.stack.samples:
+            yield say("lesson.take.batches")

@@ -1,0 +1,105 @@
+"""The list of notations, and the table that translates between some."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from derive.calculus.paths import between
+from derive.calculus.terms import total
+from derive.compose.derivation import update
+from derive.compose.subject import Subject
+from derive.document.blocks import Block, Paragraph, Part, Quoted, Table
+from derive.document.claims import Claim, Message, equal, say
+from derive.expr.tree import ARGUMENT, RATE, Call, Expr, Total
+from derive.notation.notation import Notation
+from derive.notation.symbols import ACTIVATION
+from derive.spec.layers import Layer, layers
+
+ROWS = (
+    "input",
+    "weight",
+    "bias",
+    "net",
+    "hidden",
+    "activation",
+    "output",
+    "target",
+    "loss",
+    "rate",
+    "signal",
+    "update",
+)
+
+
+def _column(notation: Notation) -> dict[str, Quoted]:
+    """How one notation writes a network with one hidden layer and samples."""
+    subject = Subject(layers("I", [Layer("J"), Layer("K")], samples="N"), notation)
+    network = subject.network
+    signals = subject.signals(between(subject.chain, network.definitions))
+    names = {
+        "input": "x",
+        "weight": "w1",
+        "bias": "b1",
+        "net": "net1",
+        "hidden": "out1",
+        "output": "out2",
+        "target": "t",
+    }
+    items: dict[str, Expr | Claim] = {row: network.general(name)[0] for row, name in names.items()}
+    net, ranges = network.general("net1")
+    weight, own = network.general("w1")
+    gradient = total(signals.chain.gradient(weight, network.scope.within(own)).terms)
+    step = update(equal(Total(network.objective, weight), gradient, ranges=own))
+    items |= {
+        "activation": Call(ACTIVATION, (ARGUMENT,)),
+        "loss": network.objective,
+        "rate": RATE,
+        "signal": equal(signals.signal(net), signals.meaning(net), ranges=ranges),
+        "update": replace(step, sides=(step.left, step.right), relations=("←",)),
+    }
+    return {row: subject.quoted(items[row], signals.network) for row in ROWS}
+
+
+def translation(notations: Sequence[Notation]) -> Part:
+    columns = [_column(notation) for notation in notations]
+    rows = tuple((say(f"notations.row.{row}"), *(column[row] for column in columns)) for row in ROWS[:-1])
+    updates = tuple((it.name, column["update"]) for it, column in zip(notations, columns, strict=True))
+    blocks: list[Block] = [
+        Paragraph(say("notations.text")),
+        Table(("", *(notation.name for notation in notations)), rows, "p" + "l" * len(columns)),
+        Table((say("notations.name"), say("notations.row.update")), updates, "ll"),
+    ]
+    if traps := tuple(_traps(notations)):
+        blocks.append(Paragraph(traps))
+    return replace(
+        columns[0]["input"].part,
+        blocks=tuple(blocks),
+        data={"rows": [list(row) for row in rows], "updates": dict(updates)},
+    )
+
+
+def _traps(notations: Sequence[Notation]) -> list[Message]:
+    """Where the same letter means different things."""
+    parts = ("weight", "bias", "net", "hidden", "output", "target")
+    meanings: dict[str, set[str]] = {}
+    for notation in notations:
+        for part in parts:
+            meanings.setdefault(notation.symbols[part], set()).add(part.replace("hidden", "output"))
+    differences = {
+        "letters": any(len(found) > 1 for found in meanings.values()),
+        "sign": len({it.signal_sign for it in notations}) > 1,
+        "layers": len({it.first_layer for it in notations}) > 1,
+        "order": len({it.index_order for it in notations}) > 1,
+    }
+    return [say(f"notations.trap.{key}") for key, differs in differences.items() if differs]
+
+
+def listing(notations: Sequence[Notation]) -> Part:
+    columns = [_column(notation) for notation in notations]
+    shown = ("weight", "net", "hidden")
+    rows = tuple(
+        (it.name, *(column[row] for row in shown), it.description)
+        for it, column in zip(notations, columns, strict=True)
+    )
+    header = (say("notations.name"), *(say(f"notations.short.{row}") for row in shown), say("notations.source"))
+    data = {"notations": [{"name": it.name, "description": it.description} for it in notations]}
+    return replace(columns[0]["input"].part, blocks=(Table(header, rows, "llllp"),), data=data)

@@ -65,7 +65,7 @@ def _equation(subject: Subject, target: Target) -> Quoted:
             body = replace(piece, body=subject.body(piece)).at(entry)
             return subject.quoted(subject.claim(entry, body, scope=scope), needs=target.needs)
     raise DeriveError(
-        f"{source(entry)} has no single formula; for its gradient, ask for diff({network.objective.name}, {source(entry)})."
+        f"{source(entry)} has no single formula; for its gradient, put it in diff({network.objective.name}, ...)."
     )
 
 

@@ -9,7 +9,7 @@ from derive.compose.overview import overview
 from derive.compose.reasons import slope_claim
 from derive.compose.subject import Subject
 from derive.document.blocks import Block, Document, Equations, Formula, Heading, Paragraph, Result, find
-from derive.document.claims import Claim, Listing, Message, Side, Text, say
+from derive.document.claims import Claim, Listing, Message, Side, Text, Titles, say
 from derive.expr.index import Index
 from derive.expr.tree import ZERO, Call, Count, Expr, Local, Total, When
 from derive.expr.walk import nodes
@@ -32,7 +32,7 @@ def steps(subject: Subject, target: Target, language: str) -> Document:
 
 
 def titled(network: Network, title: Message) -> Text:
-    return say("steps.with_title", network=network.title, title=title) if network.title else title
+    return Titles(network.title, title) if network.title else title
 
 
 def derivation_blocks(subject: Subject, target: Target, derived: Derivation) -> Iterator[Block]:

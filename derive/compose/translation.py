@@ -8,7 +8,7 @@ from derive.calculus.terms import total
 from derive.compose.derivation import update
 from derive.compose.subject import Subject
 from derive.document.blocks import Block, Paragraph, Part, Quoted, Table
-from derive.document.claims import Claim, Message, equal, say
+from derive.document.claims import Claim, Message, Text, equal, say
 from derive.expr.tree import ARGUMENT, RATE, Call, Expr, Total
 from derive.notation.notation import Notation
 from derive.notation.symbols import ACTIVATION
@@ -61,7 +61,9 @@ def _column(notation: Notation) -> dict[str, Quoted]:
 
 def translation(notations: Sequence[Notation]) -> Part:
     columns = [_column(notation) for notation in notations]
-    rows = tuple((say(f"notations.row.{row}"), *(column[row] for column in columns)) for row in ROWS[:-1])
+    rows: tuple[tuple[Text, ...], ...] = tuple(
+        (say(f"notations.row.{row}"), *(column[row] for column in columns)) for row in ROWS[:-1]
+    )
     updates = tuple((it.name, column["update"]) for it, column in zip(notations, columns, strict=True))
     blocks: list[Block] = [
         Paragraph(say("notations.text")),
@@ -96,7 +98,7 @@ def _traps(notations: Sequence[Notation]) -> list[Message]:
 def listing(notations: Sequence[Notation]) -> Part:
     columns = [_column(notation) for notation in notations]
     shown = ("weight", "net", "hidden")
-    rows = tuple(
+    rows: tuple[tuple[Text, ...], ...] = tuple(
         (it.name, *(column[row] for row in shown), it.description)
         for it, column in zip(notations, columns, strict=True)
     )

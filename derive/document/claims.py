@@ -112,6 +112,14 @@ class Joined:
     pieces: tuple[Text, ...]
 
 
+@dataclass(frozen=True)
+class Titles:
+    """A title with a subtitle under it; in running text, one after the other."""
+
+    main: Text
+    sub: Text
+
+
 # A str is a user's own text and prints as typed. A bare Expr only mentions a symbol or a number; whatever asserts
 # something is a Claim or a Side. A tuple is sentences that follow one another.
-Text: TypeAlias = "Message | Listing | Joined | Claim | Side | Quoted | Expr | str | int | tuple[Text, ...]"
+Text: TypeAlias = "Message | Listing | Joined | Titles | Claim | Side | Quoted | Expr | str | int | tuple[Text, ...]"

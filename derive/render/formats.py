@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from derive.document.blocks import Verified
-from derive.document.claims import say
+from derive.document.claims import Titles, say
 from derive.document.drawing import Figure
 from derive.document.plot import Plot
 from derive.errors import DeriveError, unknown
@@ -134,7 +134,8 @@ def typeset(
         for piece in layout.pieces(block)
     ]
     first = layouts[0]
-    title, checked = first.text(document.title), first.text(verified.checked)
+    titles = document.title if isinstance(document.title, Titles) else Titles(document.title, "")
+    title, subtitle, checked = map(first.text, (titles.main, titles.sub, verified.checked))
     jinja = environment(form.folders, catalogue.templates and catalogue.templates.absolute())
     shared: dict[str, Any] = {
         "fragment": fragment,
@@ -166,9 +167,10 @@ def typeset(
         body: dict[str, Any] = {"deck": slides}
     else:
         body = {"blocks": printed([*pieces, Piece("checked", checked)])}
-    words = "".join([title, checked, *(piece.words for piece in pieces)])
+    words = "".join([title, subtitle, checked, *(piece.words for piece in pieces)])
     page = {
         "title": title,
+        "subtitle": subtitle,
         "plain_title": form.markup.words(PLAIN.spell(catalogue.runs(document.title), first.maths)),
         "western": is_western(words),
         "cjk": has_cjk(words),

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from derive.document.blocks import Quoted
-from derive.document.claims import Claim, Joined, Listing, Message, Side, Text
+from derive.document.claims import Claim, Joined, Listing, Message, Side, Text, Titles
 from derive.errors import DeriveError, unknown
 from derive.expr.tree import Expr, Num
 
@@ -110,6 +110,8 @@ class Catalogue:
                 return (*start, *self.runs(Message("page.list.before_last")), *self.runs(last))
             case Listing(items):
                 return self.runs(items)
+            case Titles(main, sub):
+                return self.sentence(Message("page.titles", {"title": main, "subtitle": sub}))
             case Joined(pieces):
                 return self.joined(pieces, ())
             case tuple():

@@ -128,11 +128,10 @@ def _checked(table: object, keys: Mapping[str, tuple[type, ...]], places: Places
         with places.at(key):
             if key not in keys:
                 raise unknown("key", key, keys)
+            wanted = "a whole number" if keys[key] == (int,) else "text in quotes"
             inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
             if type(value) not in keys[key] or (key != "sections" and not all(isinstance(it, str) for it in inner)):
-                raise DeriveError(
-                    f"{key} must be {'a whole number' if keys[key] == (int,) else 'text in quotes'}, not {shown(value)}."
-                )
+                raise DeriveError(f"{key} must be {wanted}, not {shown(value)}.")
     return table
 
 

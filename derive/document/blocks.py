@@ -131,5 +131,5 @@ def find(kind: type[Found], within: object) -> Iterator[Found]:
         for item in within:
             if not isinstance(item, float | str):
                 yield from find(kind, item)
-    elif is_dataclass(within) and not isinstance(within, Expr | Network | Notation | Quoted):
+    elif is_dataclass(within) and not isinstance(within, Expr | Claim | Network | Notation | Quoted):
         yield from find(kind, tuple(getattr(within, slot.name) for slot in fields(within)))

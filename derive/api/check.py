@@ -1,6 +1,7 @@
 """`derive.check`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -8,6 +9,8 @@ from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.errors import DeriveError, located
 from derive.spec.load import read_text
+
+_EQUATIONS = re.compile(r"[=≈←\n]|\\(approx|leftarrow)")  # what tells them from the name of a file
 
 
 class Verdict(Pages):
@@ -34,7 +37,7 @@ def check(
 ) -> Verdict:
     """Whether `answer` (text, a number or a SymPy expression) is the gradient by `target`, and if not, why not.
 
-    Or, with `claims`, which lines of a derivation are wrong. That is a file's name, or the text itself if it holds an =.
+    Or, with `claims`, which lines of a derivation are wrong. That is a file's name, or the equations themselves.
     """
     if claims is None and answer is None:
         raise DeriveError("give a target and an answer, as in 'w1[j,i]' '-2 * x[i]', or a file with --claims.")
@@ -57,7 +60,7 @@ def check(
 
     if not isinstance(claims, str | os.PathLike):
         raise DeriveError(f"claims is a file's name or a text, not {type(claims).__name__}.")
-    is_text = isinstance(claims, str) and any(sign in claims for sign in "=≈←") and not os.path.isfile(claims)
+    is_text = isinstance(claims, str) and _EQUATIONS.search(claims) and not os.path.isfile(claims)
     file = None if is_text else os.fspath(claims)
     with located(file="standard input" if file == "-" else file):
         if file and file != "-" and not os.path.exists(file):

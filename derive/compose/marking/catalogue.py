@@ -3,26 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations
 
 from derive.calculus.chain import Gradient
 from derive.calculus.collapse import pruned, same
 from derive.calculus.gather import gathered, merged
 from derive.calculus.links import Link
-from derive.calculus.terms import Term, as_term, bracketed, total
+from derive.calculus.terms import Term, as_term, bracketed
 from derive.compose.marking.activations import Activations
 from derive.compose.marking.backward import Backward
+from derive.compose.marking.edits import Site, new_entries, new_slope
 from derive.compose.marking.mistake import Edit, Mistake, why
-from derive.document.claims import Listing
+from derive.compose.marking.mix_ups import swapped_target, transposes, wrong_inputs
+from derive.document.claims import Listing, Text
 from derive.expr.index import Index
 from derive.expr.tree import RATE, Call, Count, Expr, Mul, Pow, Ref, Total, When, number, subtract
-from derive.expr.walk import nodes, references, rewrite, substitute
-from derive.model.network import Definition, Network
+from derive.expr.walk import nodes, references
+from derive.model.network import Definition
 
 MAX_SITES = 40  # of a deeper network, those at the two ends
-NEIGHBOURS = 4  # entries to either side that may be taken for the right input
-
-Site = tuple[Link, ...]  # the links from one quantity into one equation, on whichever path
 
 
 def catalogue(backward: Backward) -> list[Mistake]:
@@ -41,11 +39,11 @@ def catalogue(backward: Backward) -> list[Mistake]:
         found += _constants(site)
         found += activations.mistakes(site)
         found += _sums(backward, site)
-        found += _transposes(site)
+        found += transposes(site)
     found += activations.everywhere(links)
     found += _paths(backward, sites)
-    found += _wrong_inputs(backward)
-    found += _swapped_target(backward)
+    found += wrong_inputs(backward)
+    found += swapped_target(backward)
     found += _early_updates(backward, sites)
     for site in sites:
         found += _lost_factors(site)
@@ -64,19 +62,8 @@ def _times(scale: Term) -> Callable[[Expr], Expr]:
     return lambda formula: (scale * as_term(formula)).expr()
 
 
-def _slope(change: Callable[[Link], Term]) -> Edit:
-    return lambda link: replace(link, slope=change(link))
-
-
 def _scaled(scale: Term) -> Edit:
-    return _slope(lambda link: merged(link.slope * scale))
-
-
-def _entries(change: Callable[[Ref], Expr]) -> Edit:
-    def changed(node: Expr) -> Expr:
-        return change(node) if isinstance(node, Ref) else node
-
-    return _slope(lambda link: as_term(rewrite(link.slope.expr(), changed), open_sums=True))
+    return new_slope(lambda link: merged(link.slope * scale))
 
 
 def _constants(site: Site) -> Iterator[Mistake]:
@@ -96,10 +83,10 @@ def _sums(backward: Backward, site: Site) -> Iterator[Mistake]:
     if link.sums and len(link.parts) > 1 and len(link.user.subscripts) == len(link.used.subscripts):
         softmax = any(isinstance(node, Call) and node.function == "exp" for node in nodes(link.definition.body))
         kind = "softmax_diagonal" if softmax else "diagonal"
-        yield Mistake(kind, why("diagonal", user=link.user, used=link.used), site, _slope(_diagonal))
+        yield Mistake(kind, why("diagonal", user=link.user, used=link.used), site, new_slope(_diagonal))
     for place, over in enumerate(link.sums):
         alike = tuple(it for it in site if len(it.sums) == len(link.sums))
-        facts = {"index": Count(Index.of(over.index)), "user": link.user, "used": link.used}
+        facts: dict[str, Text] = {"index": Count(Index.of(over.index)), "user": link.user, "used": link.used}
         if all(id(it) in backward.inline_links for it in alike):
             yield Mistake("sum_lost", why("sum_lost", **facts), alike, _without_sum(place))
         first = why("first_term", first=Count(over.span.low), **facts)
@@ -133,18 +120,7 @@ def _first_term(place: int) -> Edit:
         kept = (same(Index.of(over.index), over.span.low) for over in link.sums[place : place + 1])
         return link.slope * next(kept, Term())
 
-    return _slope(only_first)
-
-
-def _transposes(site: Site) -> Iterator[Mistake]:
-    for entry in dict.fromkeys(references(site[0].slope.expr())):
-        if len(set(entry.subscripts)) == len(entry.subscripts) == 2 and entry != site[0].user:
-            told = why("transposed", right=entry, wrong=_transposed(entry.name)(entry))
-            yield Mistake("swapped", told, site, _entries(_transposed(entry.name)))
-
-
-def _transposed(name: str) -> Callable[[Ref], Ref]:
-    return lambda entry: Ref(name, entry.subscripts[::-1]) if entry.name == name else entry
+    return new_slope(only_first)
 
 
 def _paths(backward: Backward, sites: Sequence[Site]) -> Iterator[Mistake]:
@@ -182,71 +158,7 @@ def _left_out(link: Link) -> None:
 
 
 def _without_use(place: int) -> Edit:
-    return _slope(lambda link: bracketed(link.parts[:place] + link.parts[place + 1 :]))
-
-
-def _wrong_inputs(backward: Backward) -> Iterator[Mistake]:
-    for link in backward.gradient.links:
-        for right in (base for base, _ in link.slope.factors if isinstance(base, Ref) and base != link.user):
-            for wrong in dict.fromkeys(_lookalikes(backward, link, right)):
-                if wrong != right:
-                    told = why("wrong_input", right=right, wrong=wrong, target=link.used)
-                    yield Mistake("wrong_input", told, (link,), _entries(_instead(right, wrong)))
-
-
-def _instead(right: Ref, wrong: Ref) -> Callable[[Ref], Ref]:
-    return lambda entry: wrong if entry == right else entry
-
-
-def _lookalikes(backward: Backward, link: Link, right: Ref) -> Iterator[Ref]:
-    """Another entry of the input, the weight itself, and what stands at either end of the weight."""
-    network = backward.subject.network
-    for place, own in enumerate(right.subscripts):
-        near = range(-NEIGHBOURS, NEIGHBOURS + 1) if not own.terms else ()
-        others = [own + step for step in near if own.constant + step > 0]
-        others += [*link.used.subscripts] * (own in link.used.subscripts)
-        others += [Index.of(name) for name in own.names if len(own.names) == 1]  # h[t] for h[t-1]
-        for other in others:
-            yield Ref(right.name, (*right.subscripts[:place], other, *right.subscripts[place + 1 :]))
-    yield link.used
-    yield link.user
-    yield from (Ref(name, link.user.subscripts) for name in _next_to(network, link.user.name))
-    yield from (Ref(name, right.subscripts) for name in _next_to(network, right.name))
-    for name, quantity in network.quantities.items():
-        if quantity.role and quantity.role.kind == "input" and len(quantity.axes) == len(right.subscripts):
-            yield Ref(name, right.subscripts)
-
-
-def _next_to(network: Network, name: str) -> Iterator[str]:
-    """A net input for its activation, and the reverse."""
-    for definition in network.definitions:
-        match definition.body:
-            case Call(_, (Ref(inner, subscripts),)) if subscripts == definition.left.subscripts:
-                yield from [inner] * (definition.name == name) + [definition.name] * (inner == name)
-
-
-def _swapped_target(backward: Backward) -> Iterator[Mistake]:
-    entry = backward.target.entry
-    for first, second in combinations(entry.subscripts, 2):
-        swap = {first: second, second: first}
-        other = Ref(entry.name, tuple(swap.get(it, it) for it in entry.subscripts))
-        if other != entry:
-            yield Mistake("swapped", why("swapped", right=entry, wrong=other), finish=_gradient_of(backward, other))
-
-
-def _gradient_of(backward: Backward, other: Ref) -> Callable[[Expr], Expr]:
-    letters = {own.bare: new for own, new in zip(backward.target.entry.subscripts, other.subscripts, strict=True)}
-    if letters.keys() <= backward.gradient.scope.indices:
-        return lambda formula: substitute(formula, {name: new for name, new in letters.items() if name})
-    if backward.signals:
-        return lambda _: Total(backward.network.objective, other)
-    general, ranges = backward.network.general(other.name)
-    values = {own.bare: new for own, new in zip(general.subscripts, other.subscripts, strict=True) if own.bare}
-    scope = backward.network.scope.within(ranges)
-    if len(values) < len(other.subscripts):
-        return lambda _: Total(backward.network.objective, other)
-    formula = substitute(total(backward.subject.chain.gradient(general, scope).terms), values)
-    return lambda _: formula
+    return new_slope(lambda link: bracketed(link.parts[:place] + link.parts[place + 1 :]))
 
 
 def _early_updates(backward: Backward, sites: Sequence[Site]) -> Iterator[Mistake]:
@@ -259,14 +171,14 @@ def _early_updates(backward: Backward, sites: Sequence[Site]) -> Iterator[Mistak
     passed = [(link, it) for site in sites for link in site for it in references(link.slope.expr()) if it.name in moved]
     if passed:
         told = why("early_update", weight=passed[0][1])
-        yield Mistake("early_update", told, tuple({id(it): it for it, _ in passed}.values()), _entries(updated))
+        yield Mistake("early_update", told, tuple({id(it): it for it, _ in passed}.values()), new_entries(updated))
 
 
 def _lost_factors(site: Site) -> Iterator[Mistake]:
     link = site[0]
     if link.slope != Term():
         told = why("factor_lost", factor=link.slope.expr(), used=link.used, user=link.user)
-        yield Mistake("factor_lost", told, site, _slope(lambda _: Term()))
+        yield Mistake("factor_lost", told, site, new_slope(lambda _: Term()))
     for place, factor in enumerate(link.slope.factors):
         if link.slope != Term(factors=(factor,)) and not isinstance(factor[0], Count | When):
             told = why("factor_lost", factor=Term(factors=(factor,)).expr(), used=link.used, user=link.user)
@@ -274,4 +186,4 @@ def _lost_factors(site: Site) -> Iterator[Mistake]:
 
 
 def _without_factor(place: int) -> Edit:
-    return _slope(lambda it: replace(it.slope, factors=it.slope.factors[:place] + it.slope.factors[place + 1 :]))
+    return new_slope(lambda it: replace(it.slope, factors=it.slope.factors[:place] + it.slope.factors[place + 1 :]))

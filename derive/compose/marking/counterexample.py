@@ -13,11 +13,11 @@ from derive.compose.worked.example import Example
 from derive.compose.worked.formulas import Formulas
 from derive.compose.worked.sheet import Rounding, Sheet
 from derive.document.blocks import Block, Equations, Paragraph
-from derive.document.claims import Claim, Listing, Text, say
+from derive.document.claims import Claim, Listing, Text, Worked, say
 from derive.errors import DeriveError
 from derive.expr.index import Index
-from derive.expr.tree import ARGUMENT, RATE, Call, Count, Expr, Num
-from derive.expr.walk import nodes, references, substitute
+from derive.expr.tree import ARGUMENT, RATE, Call, Count, Expr, Num, Total
+from derive.expr.walk import nodes, references, rewrite, substitute
 from derive.model.network import Function, Network
 from derive.numeric.entries import FEW_TERMS, entries, terms, with_gradients_read
 from derive.numeric.formula import At, Undefined
@@ -88,14 +88,14 @@ def _shown(written: Network, example: Example, claim: Claim) -> Shown | None:
     for at in _places(example, claim):
         indices = {over.index: Index.of(at[over.index]) for over in claim.ranges}
         sides = [substitute(side, indices) for side in claim.sides]
-        expected, given = (example.run.value(with_gradients_read(side)) for side in sides)
+        expected, given = (example.run.value(from_formulas(example, side)) for side in sides)
         if abs(expected - given) * 10**6 > abs(expected):
             digits = digits_apart(expected, given, 4, 12)
             sheet = Sheet(example, Rounding(digits))
-            facts = tuple(sheet.fact(side, digits) for side in sides)
-            data = {"left": sides[0], "expected": float(expected), "given": float(given)}
+            facts = tuple(in_numbers(example, side, digits) for side in sides)
+            data: dict[str, Any] = {"left": sides[0], "expected": float(expected), "given": float(given)}
             data |= {"sizes": example.sizes, "values": example.values}
-            blocks = [Paragraph(tuple(_setting(written, sheet, indices))), Equations(facts)]
+            blocks: list[Block] = [Paragraph(tuple(_setting(written, sheet, indices))), Equations(facts)]
             return Shown(blocks, data)
     return None
 
@@ -138,3 +138,17 @@ def _setting(written: Network, sheet: Sheet, indices: dict[str, Index]) -> Itera
     if indices:
         held = (say("check.example.is", name=Count(Index.of(name)), value=Count(it)) for name, it in indices.items())
         yield say("check.example.entry", indices=Listing(tuple(held)))
+
+
+def from_formulas(example: Example, expr: Expr) -> Expr:
+    """With each gradient of the objective read from its derived formula. Any other derivative is left to nudging."""
+    objective = example.subject.network.objective
+    return rewrite(expr, lambda it: with_gradients_read(it) if isinstance(it, Total) and it.of == objective else it)
+
+
+def in_numbers(example: Example, expr: Expr, digits: int) -> Worked:
+    meaning = from_formulas(example, expr)
+    value = example.run.value(meaning)
+    shown = rounded(value, digits)
+    relation = "=" if example.by_hand and shown.value == value else "≈"
+    return Worked((expr, shown), (relation,), at=example.moment, meanings=(expr, meaning))

@@ -85,7 +85,8 @@ def _pairs(backward: Backward, singles: Sequence[Attempt], spots: Sequence[Spot]
         places = ((run, at | {it.index: it.span.high.value(at) for it in attempt.loose}) for run, at in spots)
         return [len(attempt.loose), *values(attempt.formula, places, attempt.signals)]
 
-    seen, kept = [effect(backward.attempt())], []
+    seen = [effect(backward.attempt())]
+    kept: list[Mistake] = []
     for attempt in singles:
         own = effect(attempt)
         if None in own or not any(all(map(alike, own, other)) for other in seen):

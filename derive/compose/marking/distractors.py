@@ -52,7 +52,7 @@ def distractors(subject: Subject, target: Target) -> list[Distractor]:
                 continue  # no network's equation can hold the learning rate
             places = [(run, at | {it.index: it.span.high.value(at) for it in attempt.loose}) for run, at in spots]
             own = list(values(attempt.formula, places, attempt.signals))
-            if all(map(own)) and not any(all(map(alike, own, other)) for other in seen):
+            if None not in own and not any(all(map(alike, own, other)) for other in seen):
                 seen.append(own)
                 claim = Claim((gradient, attempt.formula), ("≠",), (*target.ranges, *attempt.loose))
                 definitions = tuple(attempt.signals.get(it, it) for it in network.definitions)

@@ -7,10 +7,10 @@ from typing import Any
 
 from derive.compose.marking.agreement import Comparison
 from derive.compose.marking.backward import Backward
-from derive.compose.marking.counterexample import counterexample, with_slopes
+from derive.compose.marking.counterexample import counterexample, from_formulas, in_numbers, with_slopes
 from derive.compose.marking.diagnosis import Explanation, explain_formula
 from derive.compose.marking.findings import finding_blocks, finding_data
-from derive.compose.marking.numbers import carried_digits, explain_number, figure_of, true_value
+from derive.compose.marking.numbers import carried_digits, explain_number, figure_of
 from derive.compose.subject import Subject
 from derive.compose.worked.example import Example
 from derive.compose.worked.formulas import Formulas
@@ -24,7 +24,6 @@ from derive.expr.walk import free_names, references
 from derive.model.network import Network, Target
 from derive.model.order import graph
 from derive.notation.notation import Notation
-from derive.numeric.entries import with_gradients_read
 from derive.numeric.formula import Undefined
 from derive.numeric.run import Kink, OutOfRange
 
@@ -70,11 +69,11 @@ class Marker:
         """For a claim without free indices, at the network's own values."""
         example, (left, right) = self._example, comparison.claim.sides
         try:
-            true = example.run.value(with_gradients_read(left))
+            true = example.run.value(from_formulas(example, left))
         except (Undefined, OutOfRange, Kink):
             raise DeriveError("what is asked for has no value, or no slope, at the network's values.") from None
         given = figure_of(example, right)
-        blocks: list[Block] = [Equations((true_value(example, left, given),))]
+        blocks: list[Block] = [Equations((in_numbers(example, left, max(4, min(given.places + 2, 12))),))]
         if remarks := tuple(value_remarks(example, [], [])):
             blocks.append(Paragraph(remarks))
         data = finding_data(self.subject, []) | {"expected": float(true), "given": float(given.value)}

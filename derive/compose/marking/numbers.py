@@ -10,11 +10,12 @@ from typing import Any
 from mpmath import mp
 
 from derive.compose.marking.backward import Attempt, Backward
+from derive.compose.marking.counterexample import from_formulas
 from derive.compose.marking.diagnosis import Explanation, explain
 from derive.compose.marking.probe import values
 from derive.compose.worked.answer import answer_blocks
 from derive.compose.worked.example import Example
-from derive.compose.worked.sheet import Rounding, Sheet
+from derive.compose.worked.sheet import Rounding
 from derive.compose.worked.table import table_blocks
 from derive.document.blocks import find
 from derive.document.claims import Worked
@@ -23,7 +24,7 @@ from derive.expr.parser import constant
 from derive.expr.tree import RATE, Expr, Neg, Num, Ref, Total, ref
 from derive.expr.walk import nodes, rewrite
 from derive.model.network import Network, Target
-from derive.numeric.entries import gradient_of, is_forward, with_gradients_read
+from derive.numeric.entries import gradient_of, is_forward
 from derive.numeric.formula import At, Formula, Key, Undefined
 from derive.numeric.points import DIGITS, Programs
 from derive.numeric.run import Kink, OutOfRange, Run
@@ -64,7 +65,7 @@ def figure_of(example: Example, formula: Expr) -> Figure:
 
     def value(expr: Expr) -> Fraction:
         try:
-            return Fraction(example.run.value(with_gradients_read(expr)))
+            return Fraction(example.run.value(from_formulas(example, expr)))
         except (Undefined, OutOfRange, Kink):
             raise DeriveError("this answer has no value at the network's values.") from None
 
@@ -90,7 +91,7 @@ def _carried(example: Example, expr: Expr, digits: int) -> Iterator[Fraction]:
     """With every entry cut to that many decimals; then as a worked example goes, by factors and by error signals."""
     with mp.workdps(DIGITS):
         run = _Rounded(example, digits)
-        (value,) = values(with_gradients_read(expr), [(run, dict(example.sizes))])
+        (value,) = values(from_formulas(example, expr), [(run, dict(example.sizes))])
     yield from [] if value is None else [Fraction(str(value))]
     if isinstance(expr, Total) and isinstance(expr.by, Ref) and expr.of == example.subject.network.objective:
         with suppress(DeriveError):
@@ -153,9 +154,3 @@ def explain_number(backward: Backward, example: Example, given: Figure) -> list[
         return explain(
             backward, [test] * bool(given.value), [(run, dict(example.sizes))], pairs=given.figures >= TELLING
         )
-
-
-def true_value(example: Example, expr: Expr, given: Figure) -> Worked:
-    """With two more decimals than were given."""
-    digits = max(4, min(given.places + 2, 12))
-    return Sheet(example, Rounding(digits)).fact(expr, digits)

@@ -32,11 +32,11 @@ def verdict(answer: Answer, target: Target, notation: Notation, language: str) -
     from derive.compose.marking.marks import Marker  # only now, so that a right formula needs no SymPy
 
     marker = Marker(network, notation, comparison.claim.sides)
-    in_numbers = _wants_numbers(network, target, answer)
-    mark = (marker.number if in_numbers else marker.formula)(comparison, answer.needs)
+    by_number = _wants_numbers(network, target, answer)
+    mark = (marker.number if by_number else marker.formula)(comparison, answer.needs)
     blocks = [Paragraph(say("check.right" if mark.right else "check.wrong")), *mark.blocks]
     data = {"right": mark.right, **mark.data}
-    if mark.backward and not mark.backward.signals and not in_numbers:
+    if mark.backward and not mark.backward.signals and not by_number:
         true = marker.subject.claim(
             comparison.claim.left, mark.backward.attempt().formula, scope=mark.backward.gradient.scope
         )

@@ -63,8 +63,8 @@ def marked_working(working: Working, notation: Notation, language: str) -> Docum
     opening = say("check.lines.wrong", count=len(numbers.items), lines=numbers)
     if not wrong:
         opening = say("check.lines.right", count=len(lines))
-        blocks = [Equations((it.comparison.claim,)) for it in lines if it.holds and it.comparison][-1:]
-        blocks = [Paragraph(say("check.lines.last")), *blocks] if blocks else []
+        general = [it.comparison.claim for it in lines if it.holds and it.comparison]
+        blocks = [Paragraph(say("check.lines.last")), Equations((general[-1],))] if general else []
     data = {"right": not wrong, "mistakes": [it.pop("told") for it in wrong], "lines": wrong, "equations": len(lines)}
     part = Part(network, notation, (Paragraph(opening), *blocks), data, needs)
     return Document(say("check.lines.title"), (part,), language)

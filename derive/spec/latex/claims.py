@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from derive.errors import DeriveError, located
 from derive.expr.index import Index, Range, Span
+from derive.expr.parser import OPEN
 from derive.expr.tree import RATE, Add, Count, Expr, Ref, When
 from derive.expr.walk import free_names, references, substitute_ref
-from derive.expr.parser import OPEN
-from derive.spec.latex.subscripts import spelling
 from derive.model.build import Equation, check_count
 from derive.model.network import Network
 from derive.notation.notation import Notation
@@ -16,6 +15,7 @@ from derive.spec.latex.cursor import parted
 from derive.spec.latex.formula import COMPARISONS
 from derive.spec.latex.lines import Statement, statements
 from derive.spec.latex.settle import ranges_of, settled, with_own_quantities
+from derive.spec.latex.subscripts import spelling
 from derive.spec.latex.tokens import RELATIONS, Misread, Tokens
 from derive.spec.latex.typed import Typed, placed
 

@@ -80,6 +80,9 @@ class Entries:
         best = list({(it.entry, it.exponent): it for it in readings if it.cost == least}.values())
         if len(best) > 1:
             signals = self.vocabulary.signals
+            if best[0].exponent != best[1].exponent:
+                cause = "this may be a layer or a power. Write a layer in brackets, and a power outside brackets."
+                raise Misread(cause, found.base[0].start)
             names = (
                 f"the error signal of {signals[it.name]}" if it.name in signals else source(it)
                 for it in (reading.entry for reading in best[:3])
@@ -103,7 +106,9 @@ class Entries:
             endings = [(({0: index}, 0), after)]
         above: list[tuple[_Filled, Tokens]] = [(it, ()) for it in self._fill(symbol.upper, upper)]
         if upper and not self._is_no_exponent(symbol, upper):
-            unusual = UNUSUAL * (upper[0].text in "([")
+            # An output is often squared, but in w^2 the 2 is sooner a layer.
+            is_output = self.vocabulary.symbols.roles.parts.get(form.name) in ("hidden", "output")
+            unusual = UNUSUAL * (upper[0].text in "([") + (bool(symbol.upper) and not is_output)
             above += [(({}, omitted + unusual), upper) for _, omitted in self._fill(symbol.upper, ())]
         for below, below_cost in self._fill(symbol.lower, lower):
             for (raised, raised_cost), exponent in above:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import inf
 
-from derive.expr.index import Index, Span
+from derive.expr.index import Span
 from derive.expr.parser import MAX_EXPONENT, MAX_MAGNITUDE, MAX_NESTING, OPEN, constant
-from derive.expr.source import source
 from derive.expr.tree import (
     SIGNS,
     Call,
@@ -30,8 +31,9 @@ from derive.expr.tree import (
 from derive.expr.walk import free_names
 from derive.spec.latex.calls import call, function_at
 from derive.spec.latex.cursor import Cursor, parted
-from derive.spec.latex.entries import Entries, Reading, Written, words, written
+from derive.spec.latex.entries import Entries, Written, words, written
 from derive.spec.latex.limits import limits
+from derive.spec.latex.lookalikes import count, is_product, kronecker, unknown_symbol
 from derive.spec.latex.subscripts import Letters, spelling
 from derive.spec.latex.tokens import OPENING, RELATIONS, Misread, Tokens
 from derive.spec.latex.vocabulary import UNUSUAL, Vocabulary
@@ -110,7 +112,7 @@ class Reader:
         if not tokens:
             return base
         exponent = self.formula(tokens)
-        value, power = constant(base), constant(exponent) or 0
+        value, power = constant(base), constant(exponent) or Fraction(0)
         digits = max(abs(value.numerator), value.denominator).bit_length() / 4 if value else 0
         if abs(power) > MAX_EXPONENT or abs(power) * digits > MAX_MAGNITUDE or (value == 0 and power < 0):
             raise Misread("this power has no value that would fit.", tokens[0].start)
@@ -222,30 +224,26 @@ class Reader:
         for word, found in words(cursor.tokens, cursor.at) if cursor.token().is_letter else ():
             function = function_at(self.vocabulary, word, found, cursor.tokens)
             quantity = entries.read(word, found, cursor.tokens) if not (function and found.primes) else None
-            if function and not (quantity and self._is_product(quantity, found, cursor)):
+            if function and not (quantity and is_product(quantity, found, cursor)):
                 cursor.at = found.end
                 arguments = self._arguments(cursor)
                 name, primes, exponent = function
                 return self._raised(call(self.vocabulary, name, arguments, primes, found.base[0].start), exponent)
-            if (other := self._not_a_quantity(word, found, cursor, quantity)) is not None:
+            price = quantity.cost if quantity else inf
+            if word == "e" and found.upper and not (found.lower or found.primes) and price > UNUSUAL:
+                cursor.at = found.end
+                return Call("exp", (self.formula(found.upper),))
+            if other := kronecker(entries, found, cursor, price) or count(entries, found, cursor, price):
                 return other
             if quantity:
                 cursor.at = quantity.end
                 return self._raised(quantity.entry, quantity.exponent)
-        raise self._unknown(cursor)
-
-    def _is_product(self, quantity: Reading, found: Written, cursor: Cursor) -> bool:
-        """h(1 - h) is a product and h(a) a call, where h is both a function and what it gives."""
-        after = Cursor(cursor.tokens[found.end :])
-        if after.peek() not in OPENING or quantity.end > found.end:
-            return True
-        inside = after.bracketed()
-        terms, signs = parted(inside, ("+", "-"))
-        if any(spelling([it]) == spelling(found.base) for it in inside) and signs:
-            return True
-        if any(it.text == "-" for it in signs) and terms[0] and quantity.cost < 3 * UNUSUAL:
-            raise cursor.misread("this may be a function or a factor. Write \\cdot for a product, or add subscripts.")
-        return False
+        if cursor.peek() == "d" and self.vocabulary.notation.signal_form == "d":  # dW
+            start = cursor.take().start
+            if isinstance(entry := self._deeper(cursor)._named(cursor), Ref):
+                return Total(self.vocabulary.network.objective, entry)
+            raise Misread("one entry of a quantity must follow this d.", start)
+        raise unknown_symbol(self.vocabulary, cursor)
 
     def _arguments(self, cursor: Cursor) -> tuple[Expr, ...]:
         if cursor.peek() in OPENING[:3]:
@@ -257,53 +255,6 @@ class Reader:
         if cursor.token().is_letter and not cursor.token().spaced:
             raise cursor.misread("it is not clear where the function's argument ends. Add brackets.")
         return (argument,)
-
-    def _not_a_quantity(self, word: str, found: Written, cursor: Cursor, quantity: Reading | None) -> Expr | None:
-        network, price = self.vocabulary.network, quantity.cost if quantity else None
-        if word == "e" and found.upper and not found.lower and not found.primes and (price is None or price > UNUSUAL):
-            cursor.at = found.end
-            return Call("exp", (self.formula(found.upper),))
-        if word == "δ" and not found.upper and (price is None or price > 2 * UNUSUAL):
-            for first, end in self.letters.indices(found.lower, 0):
-                second = self.letters.whole(found.lower[end + (spelling(found.lower[end : end + 1]) == ",") :])
-                spans = {
-                    self.spans.get(it.bare or "") or network.indices.get(it.bare or "")
-                    for it in (first, second or first)
-                }
-                if second and len(spans - {None}) < 2 and (price is None or (first.bare and second.bare)):
-                    cursor.at = found.end
-                    return When((Count(first), Count(second)), ("==",))
-        if price is None or price > UNUSUAL:
-            for name, end in self.letters.names(cursor.tokens, cursor.at):
-                is_known = name in (*self.spans, *network.size_names) or word in self.letters.in_subscripts
-                whole = cursor.at + len(found.base) <= end and Cursor(cursor.tokens[end:]).peek() != "_"
-                if is_known and whole and (price is None or name in (*self.spans, *network.size_names)):
-                    cursor.at = end
-                    return Count(Index.of(name))
-        if price is None and word[:1] == "d" and len(found.base) == 1 and self.vocabulary.notation.signal_form == "d":
-            cursor.take()
-            if isinstance(entry := self._deeper(cursor)._named(cursor), Ref):
-                return Total(network.objective, entry)
-            raise Misread("one entry of a quantity must follow this d.", found.base[0].start)
-        return None
-
-    def _unknown(self, cursor: Cursor) -> Misread:
-        if not cursor.token().is_letter:
-            return cursor.unexpected()
-        for word, _ in words(cursor.tokens, cursor.at):
-            if forms := self.vocabulary.forms.get(word):
-                names = dict.fromkeys(self.vocabulary.signals.get(it.name, it.name) for it in forms)
-                entries = (
-                    self.vocabulary.written.general(it)[0] for it in names if it in self.vocabulary.written.names
-                )
-                known = ", ".join(source(it) for it in list(entries)[:4])
-                return cursor.misread(
-                    f"{word} does not take these scripts" + (f"; it belongs to {known}." if known else ".")
-                )
-        return cursor.misread(
-            f"the notation '{self.vocabulary.notation.name}' has no {cursor.peek()} for this network. "
-            "`derive steps` lists its symbols, and --notation chooses another."
-        )
 
 
 def _divided(numerator: Expr, denominator: Expr, at: int) -> Expr:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from derive.spec.latex.commands import LINE, ROW
 from derive.spec.latex.cursor import parted
-from derive.spec.latex.tokens import CLOSING, LINE, OPENING, RELATIONS, ROW, Misread, Token, Tokens
+from derive.spec.latex.tokens import CLOSING, OPENING, RELATIONS, Misread, Token, Tokens
 
 _JOINING = ("+", "-", "*", "/", *RELATIONS)
 _FILLERS = ("for", "forall", "where", "with", "and", "so")

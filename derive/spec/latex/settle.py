@@ -78,7 +78,7 @@ def with_own_quantities(network: Network, equations: Sequence[Equation], free: M
     check_count(len(equations))
     lefts = [it.left for it in equations if isinstance(it.left, Ref)]
     draft, spans = network, []
-    for left, equation in zip(lefts, equations, strict=True):
+    for left in lefts:
         # A base case takes its ranges from the equation that runs over most of them.
         alike = [it for it in zip(lefts, equations, strict=True) if it[0].name == left.name]
         if left.name not in draft.quantities:

@@ -10,66 +10,18 @@ from typing import TypeAlias
 
 from derive.errors import DeriveError
 from derive.expr.parser import MAX_NESTING
-from derive.notation.symbol import ACCENTS, FONTS, LETTERS, Font
+from derive.notation.symbol import ACCENTS, LETTERS, Font
+from derive.spec.latex.commands import COMBINING, FONT_COMMANDS, LINE, LOOKS, ROW, SAME, WITH_IDLE_ARGUMENT, WORDS
 
 MAX_CHARACTERS = 200_000
 OPENING, CLOSING = ("(", "[", "\\{", "\\lvert"), (")", "]", "\\}", "\\rvert")
 RELATIONS = ("=", "≈", "≠", "<", "≤", ">", "≥", "←")
-LINE, ROW = "\n", "\\\\"
 
 _PIECE = re.compile(
     r"(?:%|#(?!\d))[^\n]*|\\(?:begin|end)\s*\{[a-zA-Z*]+\}(?:\{[lcr\d]+\})?|\\\\(?:\[[\d.]+[a-z]{2}\])?"
     r"|\\(?:left|right)\.|\\[A-Za-z]+|\\.|#\d|[<>!=:]=|<-(?=\s)|\*\*|\.\.\.?|.",
     re.DOTALL,
 )
-_SPELLINGS = {
-    "*": r"\cdot \times \ast \cdotp · ⋅ × ∗ ∙",
-    "/": r"\div ÷ ⁄",
-    "-": "− – —",
-    "^": "**",
-    "'": r"\prime ′ ’",
-    "=": r"== := \equiv \coloneqq \triangleq ≡",
-    "≈": r"\approx \simeq",
-    "≠": r"\ne \neq !=",
-    "≤": r"\le \leq \leqslant <=",
-    "≥": r"\ge \geq \geqslant >=",
-    "<": r"\lt",
-    ">": r"\gt",
-    "←": r"\leftarrow \gets <-",
-    "…": r"\dots \ldots \cdots ...",
-    "∂": r"\partial",
-    "∇": r"\nabla",
-    "∑": r"\sum",
-    "∏": r"\prod",
-    "|": r"\vert \mid",
-    "[": r"\lbrack",
-    "]": r"\rbrack",
-    "\\{": r"\lbrace",
-    "\\}": r"\rbrace",
-    "\\frac": r"\dfrac \tfrac \cfrac \nicefrac",
-    "\\hat": r"\widehat",
-    "\\tilde": r"\widetilde",
-    "\\bar": r"\overline",
-    "∘": r"\circ",
-    "→": r"\to \rightarrow",
-    "⋆": r"\star",
-    "†": r"\dagger",
-    ROW: r"$ \[ \] \( \) \newline",
-}
-_SAME = {it: plain for plain, spellings in _SPELLINGS.items() for it in spellings.split()}
-_SAME |= {f"\\{name}": letter for name, letter in LETTERS.items()}
-_LOOKS = re.compile(
-    r"\s|%.*|#\D.*|#|[&~\u200b\ufeff]|\\[,;:!> \n]|\\(?:left|right)\.|\\(?:q?quad|left|right|middle|[bB]igg?[lrm]?"
-    r"|(?:no)?limits|(?:display|text|script)style|nonumber|notag|boxed|mathop|thinspace|enspace)",
-    re.DOTALL,
-)
-_WITH_IDLE_ARGUMENT = ("\\label", "\\tag", "\\color", "\\textcolor", "\\hspace", "\\phantom")
-_WORDS = "exp log ln sin cos tanh cosh sinh sech max min arg argmax"
-_FONTS: dict[str, Font] = {f"\\{name}": font for name, font in FONTS.items()}
-_FONTS |= dict.fromkeys(("\\text", "\\textrm", "\\operatorname", "\\mbox", "\\textbf"), "upright")
-_FONTS |= dict.fromkeys(("\\textit", "\\mathbf", "\\boldsymbol", "\\bm"), "italic")
-_FONTS |= dict.fromkeys(("\\mathbbm", "\\mathds"), "blackboard")
-_COMBINING = {mark: name for name, mark in ACCENTS.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,13 +85,11 @@ def _pieces(text: str) -> Iterator[Token]:
         own = script if piece == "," and _small(text[end : end + 1]) == script else _small(piece)
         spelt = ["}"] * bool(script) + [own, "{"] * bool(own) if own != script else []
         script = own
-        if piece.isascii() or piece in _SAME or piece in LETTERS.values() or len(piece) > 1:
+        if piece.isascii() or piece in SAME or piece in LETTERS.values() or len(piece) > 1:
             spelt.append(piece)
         else:
             plain = unicodedata.normalize("NFKD", piece)
-            plain = (
-                plain if len(plain) < 2 or not unicodedata.combining(plain[-1]) or plain[-1] in _COMBINING else piece
-            )
+            plain = plain if len(plain) < 2 or not unicodedata.combining(plain[-1]) or plain[-1] in COMBINING else piece
             spelt += f"({plain})" if "⁄" in plain else plain
         font: Font = "calligraphic" if "SCRIPT " in unicodedata.name(piece[0], "") and not own else "italic"
         yield from (Token(it, start, end, font=font) for it in spelt)
@@ -161,7 +111,7 @@ class _Lexer:
             raise Misread("it ends too early; is a brace missing?", self.end)
         piece = self.waiting.pop()
         self.end = max(self.end, piece.end)
-        return replace(piece, text=_SAME[piece.text]) if piece.text in _SAME else piece
+        return replace(piece, text=SAME[piece.text]) if piece.text in SAME else piece
 
     def skip_spaces(self) -> None:
         while self.peek().isspace():
@@ -177,8 +127,8 @@ class _Lexer:
                 raise Misread(f"this '{opener.text}' is never closed.", opener.start)
             if opener and opener.text != "{":
                 open_brackets += (self.peek() == opener.text) - (self.peek() == closer)
-            if self.peek() in _COMBINING and found:
-                found[-1] = replace(found[-1], accents=(*found[-1].accents, _COMBINING[self.take().text]), end=self.end)
+            if self.peek() in COMBINING and found:
+                found[-1] = replace(found[-1], accents=(*found[-1].accents, COMBINING[self.take().text]), end=self.end)
             elif tokens := self.next(depth):
                 found += [replace(tokens[0], spaced=True) if spaced else tokens[0], *tokens[1:]]
                 spaced = False
@@ -198,7 +148,7 @@ class _Lexer:
             return ()
         if text.startswith(("\\begin", "\\end", ROW)):
             return (replace(token, text=ROW),)
-        if text != LINE and _LOOKS.fullmatch(text):
+        if text != LINE and LOOKS.fullmatch(text):
             return ()
         if text == "{":
             return self.group(token, depth)
@@ -225,7 +175,7 @@ class _Lexer:
 
     def command(self, token: Token, depth: int) -> Tokens:
         name = token.text
-        if name in _WITH_IDLE_ARGUMENT:
+        if name in WITH_IDLE_ARGUMENT:
             self.raw_argument(skipping="[*")
             return ()
         if name in ("\\underbrace", "\\overbrace"):
@@ -235,8 +185,8 @@ class _Lexer:
                 self.take()
                 self.raw_argument()
             return inside
-        if name in _FONTS:
-            inside = tuple(replace(it, font=_FONTS[name], end=self.end) for it in self.argument(depth))
+        if name in FONT_COMMANDS:
+            inside = tuple(replace(it, font=FONT_COMMANDS[name], end=self.end) for it in self.argument(depth))
             return tuple(replace(it, start=token.start, spaced=False) for it in inside[:1]) + inside[1:]
         if name[1:] in ACCENTS:
             inside = self.argument(depth)
@@ -245,7 +195,7 @@ class _Lexer:
                 raise Misread(f"{name} needs a letter.", token.start)
             accented = replace(inside[last], accents=(*inside[last].accents, name[1:]), start=token.start, end=self.end)
             return (*inside[:last], accented, *inside[last + 1 :])
-        if name[1:] in _WORDS.split():
+        if name[1:] in WORDS.split():
             word = (replace(token, text=it, font="upright", spaced=not at) for at, it in enumerate(name[1:]))
             return tuple(word)
         return (token,)

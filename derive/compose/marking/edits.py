@@ -1,0 +1,23 @@
+"""Ways to change a link."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from derive.calculus.links import Link
+from derive.calculus.terms import Term, as_term
+from derive.compose.marking.mistake import Edit
+from derive.expr.tree import Expr, Ref
+from derive.expr.walk import rewrite
+
+Site = tuple[Link, ...]  # the links from one quantity into one equation, on whichever path
+
+
+def new_slope(change: Callable[[Link], Term]) -> Edit:
+    return lambda link: replace(link, slope=change(link))
+
+
+def new_entries(change: Callable[[Ref], Expr]) -> Edit:
+    def changed(node: Expr) -> Expr:
+        return change(node) if isinstance(node, Ref) else node
+
+    return new_slope(lambda link: as_term(rewrite(link.slope.expr(), changed), open_sums=True))

@@ -1,0 +1,91 @@
+"""Mistakes that take one entry for another: the wrong input, a transpose, swapped indices."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from derive.calculus.links import Link
+from derive.calculus.terms import total
+from derive.compose.marking.backward import Backward
+from derive.compose.marking.edits import Site, new_entries
+from derive.compose.marking.mistake import Mistake, why
+from derive.expr.index import Index
+from derive.expr.tree import Call, Expr, Ref, Total
+from derive.expr.walk import references, substitute
+from derive.model.network import Network
+
+NEIGHBOURS = 4  # entries to either side that may be taken for the right input
+
+
+def transposes(site: Site) -> Iterator[Mistake]:
+    for entry in dict.fromkeys(references(site[0].slope.expr())):
+        if len(set(entry.subscripts)) == len(entry.subscripts) == 2 and entry != site[0].user:
+            told = why("transposed", right=entry, wrong=_transposed(entry.name)(entry))
+            yield Mistake("swapped", told, site, new_entries(_transposed(entry.name)))
+
+
+def _transposed(name: str) -> Callable[[Ref], Ref]:
+    return lambda entry: Ref(name, entry.subscripts[::-1]) if entry.name == name else entry
+
+
+def wrong_inputs(backward: Backward) -> Iterator[Mistake]:
+    for link in backward.gradient.links:
+        for right in (base for base, _ in link.slope.factors if isinstance(base, Ref) and base != link.user):
+            for wrong in dict.fromkeys(_lookalikes(backward, link, right)):
+                if wrong != right:
+                    told = why("wrong_input", right=right, wrong=wrong, target=link.used)
+                    yield Mistake("wrong_input", told, (link,), new_entries(_instead(right, wrong)))
+
+
+def _instead(right: Ref, wrong: Ref) -> Callable[[Ref], Ref]:
+    return lambda entry: wrong if entry == right else entry
+
+
+def _lookalikes(backward: Backward, link: Link, right: Ref) -> Iterator[Ref]:
+    """Another entry of the input, the weight itself, and what stands at either end of the weight."""
+    network = backward.subject.network
+    for place, own in enumerate(right.subscripts):
+        near = range(-NEIGHBOURS, NEIGHBOURS + 1) if not own.terms else ()
+        others = [own + step for step in near if own.constant + step > 0]
+        others += [*link.used.subscripts] * (own in link.used.subscripts)
+        others += [Index.of(name) for name in own.names if len(own.names) == 1]  # h[t] for h[t-1]
+        for other in others:
+            yield Ref(right.name, (*right.subscripts[:place], other, *right.subscripts[place + 1 :]))
+    yield link.used
+    yield link.user
+    yield from (Ref(name, link.user.subscripts) for name in _next_to(network, link.user.name))
+    yield from (Ref(name, right.subscripts) for name in _next_to(network, right.name))
+    for name, quantity in network.quantities.items():
+        if quantity.role and quantity.role.kind == "input" and len(quantity.axes) == len(right.subscripts):
+            yield Ref(name, right.subscripts)
+
+
+def _next_to(network: Network, name: str) -> Iterator[str]:
+    """A net input for its activation, and the reverse."""
+    for definition in network.definitions:
+        match definition.body:
+            case Call(_, (Ref(inner, subscripts),)) if subscripts == definition.left.subscripts:
+                yield from [inner] * (definition.name == name) + [definition.name] * (inner == name)
+
+
+def swapped_target(backward: Backward) -> Iterator[Mistake]:
+    entry = backward.target.entry
+    for first, second in combinations(entry.subscripts, 2):
+        swap = {first: second, second: first}
+        other = Ref(entry.name, tuple(swap.get(it, it) for it in entry.subscripts))
+        if other != entry:
+            yield Mistake("swapped", why("swapped", right=entry, wrong=other), finish=_gradient_of(backward, other))
+
+
+def _gradient_of(backward: Backward, other: Ref) -> Callable[[Expr], Expr]:
+    letters = {own.bare: new for own, new in zip(backward.target.entry.subscripts, other.subscripts, strict=True)}
+    if letters.keys() <= backward.gradient.scope.indices:
+        return lambda formula: substitute(formula, {name: new for name, new in letters.items() if name})
+    if backward.signals:
+        return lambda _: Total(backward.network.objective, other)
+    general, ranges = backward.network.general(other.name)
+    values = {own.bare: new for own, new in zip(general.subscripts, other.subscripts, strict=True) if own.bare}
+    scope = backward.network.scope.within(ranges)
+    if len(values) < len(other.subscripts):
+        return lambda _: Total(backward.network.objective, other)
+    formula = substitute(total(backward.subject.chain.gradient(general, scope).terms), values)
+    return lambda _: formula

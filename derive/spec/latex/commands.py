@@ -1,0 +1,56 @@
+"""The commands and signs that the reader knows, and those that mean the same."""
+
+import re
+
+from derive.notation.symbol import ACCENTS, FONTS, LETTERS, Font
+
+LINE, ROW = "\n", "\\\\"
+
+_SPELLINGS = {
+    "*": r"\cdot \times \ast \cdotp · ⋅ × ∗ ∙",
+    "/": r"\div ÷ ⁄",
+    "-": "− – —",
+    "^": "**",
+    "'": r"\prime ′ ’",
+    "=": r"== := \equiv \coloneqq \triangleq ≡",
+    "≈": r"\approx \simeq",
+    "≠": r"\ne \neq !=",
+    "≤": r"\le \leq \leqslant <=",
+    "≥": r"\ge \geq \geqslant >=",
+    "<": r"\lt",
+    ">": r"\gt",
+    "←": r"\leftarrow \gets <-",
+    "…": r"\dots \ldots \cdots ...",
+    "∂": r"\partial",
+    "∇": r"\nabla",
+    "∑": r"\sum",
+    "∏": r"\prod",
+    "|": r"\vert \mid",
+    "[": r"\lbrack",
+    "]": r"\rbrack",
+    "\\{": r"\lbrace",
+    "\\}": r"\rbrace",
+    "\\frac": r"\dfrac \tfrac \cfrac \nicefrac",
+    "\\hat": r"\widehat",
+    "\\tilde": r"\widetilde",
+    "\\bar": r"\overline",
+    "∘": r"\circ",
+    "→": r"\to \rightarrow",
+    "⋆": r"\star",
+    "†": r"\dagger",
+    ROW: r"$ \[ \] \( \) \newline",
+}
+SAME = {it: plain for plain, spellings in _SPELLINGS.items() for it in spellings.split()}
+SAME |= {f"\\{name}": letter for name, letter in LETTERS.items()}
+LOOKS = re.compile(
+    r"\s|%.*|#\D.*|#|[&~\u200b\ufeff]|\\[,;:!> \n]|\\(?:left|right)\.|\\(?:q?quad|left|right|middle|[bB]igg?[lrm]?"
+    r"|(?:no)?limits|(?:display|text|script)style|nonumber|notag|boxed|mathop|thinspace|enspace)",
+    re.DOTALL,
+)
+WITH_IDLE_ARGUMENT = ("\\label", "\\tag", "\\color", "\\textcolor", "\\hspace", "\\phantom")
+WORDS = "exp log ln sin cos tanh cosh sinh sech max min arg argmax"
+FONT_COMMANDS: dict[str, Font] = {f"\\{name}": font for name, font in FONTS.items()}
+FONT_COMMANDS |= dict.fromkeys(("\\text", "\\textrm", "\\operatorname", "\\mbox", "\\textbf"), "upright")
+FONT_COMMANDS |= dict.fromkeys(("\\textit", "\\mathbf", "\\boldsymbol", "\\bm"), "italic")
+FONT_COMMANDS |= dict.fromkeys(("\\mathbbm", "\\mathds"), "blackboard")
+COMBINING = {mark: name for name, mark in ACCENTS.items()}

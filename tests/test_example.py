@@ -2,12 +2,16 @@
 
 import math
 import tomllib
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from conftest import case_file, every_case, true_values
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from random_networks import equation_networks, layer_networks
 
 import derive
 from derive import DeriveError
@@ -21,6 +25,8 @@ from derive.document.blocks import Table, find
 from derive.document.claims import Worked
 from derive.document.plot import Plot
 from derive.expr.source import source
+from derive.expr.tree import ARGUMENT, Call
+from derive.model.network import Function
 from derive.numeric.rounding import figure, rounded
 
 
@@ -65,7 +71,7 @@ def either_size(request, monkeypatch):
 def test_every_case_matches(case, either_size):
     pages = derive.example(case)
     assert_matches(pages.json(), true_values(case))
-    assert "nan" not in words(pages).replace("nant", "")
+    assert "nan" not in words(pages)
 
 
 @every_case
@@ -92,12 +98,14 @@ def test_the_exam_answer_has_five_factors_and_only_what_it_needs():
     assert "E" not in [source(row.left) for row in rows(pages)]
 
 
-def test_carried_lines_reproduce_on_a_calculator():
-    pages = derive.example(case_file("mazur"), rounding="carry", digits=3)
+@pytest.mark.parametrize(("case", "beside"), [("mazur", "Exact"), ("attention", "Without rounding")])
+def test_carried_lines_reproduce_on_a_calculator(case, beside):
+    pages = derive.example(case_file(case), rounding="carry", digits=3)
+    keys = {"sigmoid": lambda u: 1 / (1 + math.exp(-u)), "exp": math.exp, "sqrt": math.sqrt}
     for row in rows(pages):
-        typed = eval(source(row.sides[-2]).replace("^", "**"), {"sigmoid": lambda u: 1 / (1 + math.exp(-u))})
+        typed = eval(source(row.sides[-2]).replace("^", "**"), keys)
         assert abs(typed - row.right.value) <= 0.5000001 * 10**-row.right.places
-    assert "Exact" in words(pages)
+    assert beside in words(pages)
 
 
 @pytest.mark.parametrize(
@@ -222,8 +230,8 @@ def test_descent_may_converge_to_the_last_digit():
 @pytest.mark.parametrize("size", [1, 2])
 def test_batches_are_taken_in_turn(size):
     case = case_file("deep-ml-batch")
-    given = tomllib.loads(case.read_text())["values"]
-    x, t, w, b = np.array(given["x"]), np.ravel(given["t"]), np.ravel(given["w1"]), 0.0
+    own_values = tomllib.loads(case.read_text())["values"]
+    x, t, w, b = np.array(own_values["x"]), np.ravel(own_values["t"]), np.ravel(own_values["w1"]), 0.0
     batches = [slice(start, start + size) for start in range(0, 3, size)]
     for step in range(7):
         own = batches[step % len(batches)]
@@ -287,3 +295,31 @@ def test_the_command():
     result = CliRunner().invoke(command_line, ["example", "2-2-1", "w1[2,1]", "--seed", "7", "--digits", "3"])
     assert result.exit_code == 0 and "Factor by factor" in result.stdout
     assert CliRunner().invoke(command_line, ["example", "2-2-1"]).exit_code == 2
+
+
+def test_progress_is_told():
+    told = []
+    derive.example("mazur", steps=30, progress=lambda *it: told.append(it))
+    assert told == sorted(told) and told[-1][0] == told[-1][1] >= 30
+
+
+def test_a_layer_of_zeros_lets_no_gradient_through(network, either_size):
+    layers = 'layers = [{ size = 2, activation = "relu" }, { size = 1, activation = "linear" }]'
+    pages = derive.example(network(f"inputs = 2\n{layers}\n[values]\nw1 = [[0, 0], [0, 0]]\nb1 = [0, 0]"), seed=1)
+    assert pages.json()["gradients"]["w1"] == [[0, 0], [0, 0]]
+
+
+def test_an_update_too_small_to_see_is_not_called_exact(network):
+    pages = derive.example(network(graph("L = x * y + 1", "learning_rate = 1", x=0.5, y=1e-100)))
+    assert next(row for row in rows(pages) if row.then).relations == ("←", "≈", "≈")
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.one_of(equation_networks(), layer_networks()), st.sampled_from(["exact", "carry"]))
+def test_any_network_has_a_checked_example_and_descent_agrees_with_it(net, rounding):
+    net = replace(net, functions={**net.functions, "f": Function("f", Call("sin", (ARGUMENT,)))})
+    found = derive.example(net, seed=1, rounding=rounding, steps=1, learning_rate=0.001)
+    if not any(corner in words(found) for corner in ("no slope", "a tie")):
+        after = found.json()["after"]
+        moved = {name: after["values"][name] for name in net.parameters}
+        assert_matches(found.json()["descent"], {"loss": after["loss"], "values": moved})

@@ -1,5 +1,6 @@
 """`derive example`."""
 
+import os
 import sys
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,7 @@ def example(**options: Any) -> "Pages":
       derive example mazur --steps 1000 -o mazur.pdf
       derive example 2-2-1 'w1[2,1]' --seed 7
     """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # waking more threads costs more than these products do
     progress = _Progress()
     try:
         return derive.example(progress=progress if sys.stderr.isatty() else None, **options)

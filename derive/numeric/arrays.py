@@ -25,17 +25,22 @@ LARGEST_TABLE = 100_000_000
 TINY = 5e-324  # an exponential stays above 0, so that 0 divided by it is 0
 
 
+def _real(u: Any) -> Any:
+    """Without the product of two imaginary nudges, which would push a value off a kink."""
+    return np.where(abs(np.real(u)) < 1e-20 * abs(np.imag(u)), 0.0, np.real(u)) if np.iscomplexobj(u) else u
+
+
 def _exp(u: Any) -> Any:
     return np.exp(u) + TINY
 
 
 def _abs(u: Any) -> Any:
-    return u * np.sign(np.real(u))
+    return u * np.sign(_real(u))
 
 
 def _folded_over(u: Any) -> tuple[Any, Any]:
     """Where u is positive, and exp(-|u|)."""
-    positive = np.real(u) > 0
+    positive = _real(u) > 0
     return positive, _exp(np.where(positive, -u, u))
 
 
@@ -52,12 +57,12 @@ def _softplus(u: Any) -> Any:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "linear": lambda u: u,
     "sigmoid": _sigmoid,
-    "relu": lambda u: np.where(np.real(u) > 0, u, 0.0),
+    "relu": lambda u: np.where(_real(u) > 0, u, 0.0),
     "softplus": _softplus,
-    "step": lambda u: (np.real(u) > 0) * 1.0,
+    "step": lambda u: (_real(u) > 0) * 1.0,
     "exp": _exp,
     "abs": _abs,
-    "max": lambda u, v: np.where(np.real(u) >= np.real(v), u, v),
+    "max": lambda u, v: np.where(_real(u) >= _real(v), u, v),
     EXPM1: lambda u: np.expm1(u) - TINY,
     LOG1P: np.log1p,
 }
@@ -129,7 +134,7 @@ class ArrayCompiler(Compiler):
         sides = [self.formula(side) for side in when.operands]
 
         def holds(at: At, values: Any) -> Any:
-            found = [np.real(side(at, values)) for side in sides]
+            found = [_real(side(at, values)) for side in sides]
             tests = (COMPARISONS[it](*found[place : place + 2]) for place, it in enumerate(when.relations))
             return reduce(np.logical_and, tests)
 
@@ -178,7 +183,7 @@ class ArrayCompiler(Compiler):
                 return getattr(terms, operation)(axis=0)
             if not len(terms):
                 return np.float64(np.nan)
-            first = np.argmax(terms.real, axis=0, keepdims=True)
+            first = np.argmax(_real(terms), axis=0, keepdims=True)
             best = np.take_along_axis(terms, first, axis=0)[0]
             if operation == "max" and np.sum(terms == best) > best.size:
                 self.numbers.noted.add("tie")

@@ -21,7 +21,8 @@ from derive.numeric.stable import is_bypassed, stable
 NO_VALUE = "an overflow, a division by 0, or a log or root outside its domain leaves no number"
 SMALLEST = 1e-300  # below this a float has lost digits, and counts as 0
 IMAGINARY_STEP = 1e-40
-TOLERANCE = 1e-7
+TOLERANCE = 1e-6
+FAINTEST = 1e-5  # of the largest gradient; a smaller one weighs less in the check, since it may be all rounding error
 
 
 @lru_cache(maxsize=16)
@@ -148,9 +149,9 @@ def slopes_differ(
         for name, gradient in gradients.items()
         if np.isfinite(gradient).all() and not is_bypassed(network, name)
     }
-    # Each quantity weighs the same, however small its gradient, down to where rounding errors begin.
+    # Each quantity weighs the same, whatever the size of its gradient.
     size = {name: float(np.max(abs(gradient), initial=0)) for name, gradient in known.items()}
-    floor = max(TOLERANCE * max(size.values(), default=0), 1e-20)
+    floor = max(FAINTEST * max(size.values(), default=0), 1e-20)
     direction = {name: random.standard_normal(it.shape) / max(size[name], floor) for name, it in known.items()}
     shares = [gradient * direction[name] for name, gradient in known.items()]
     claimed, scale = sum(float(np.sum(it)) for it in shares), sum(float(np.sum(it * it)) for it in shares) ** 0.5

@@ -1,10 +1,10 @@
 """A small network in decimal arithmetic with many digits: what was typed stays exact, and so do ties and kinks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, getcontext, localcontext
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import isfinite
 from typing import Any
 
@@ -12,7 +12,7 @@ from mpmath import mp
 
 from derive.expr.tree import RATE, Add, Count, Expr, Reduction, Ref, When, ref
 from derive.model.network import Network
-from derive.numeric.entries import SizeValues, in_order, is_forward, key_of, nested, no_value, picked
+from derive.numeric.entries import SizeValues, in_order, is_forward, key_of, keys, nested, no_value, picked
 from derive.numeric.formula import Compiler, Formula, Key, Undefined
 from derive.numeric.points import DIGITS
 from derive.numeric.precise import Precise
@@ -23,7 +23,7 @@ from derive.numeric.sizes import Sizes
 
 NOISY = 10  # the last digits, which rounding may have spoilt
 STEEPEST = 1500  # 1 - σ(u) needs digits in proportion to u; past this, they are too many
-LARGEST_POWER = 3000  # of ten
+LARGEST_POWER = 1400  # of ten, either way
 
 
 class TooSteep(ArithmeticError):
@@ -50,7 +50,7 @@ class Decimals:
         return _through_mpmath(Precise().power, base, exponent)
 
     def function(self, name: str) -> Callable[..., Decimal]:
-        precise = Precise().function(name)
+        precise = lru_cache(maxsize=4096)(partial(_through_mpmath, Precise().function(name)))  # a nudge moves few
 
         def value(first: Decimal, *rest: Decimal) -> Decimal:
             if name in BENT and not first:
@@ -63,7 +63,7 @@ class Decimals:
                 self.steepest = max(self.steepest, float(abs(first)))
                 if name in SQUASHING and abs(first) > SATURATED:
                     self.noted.add("saturated")
-            return _through_mpmath(precise, first, *rest)
+            return precise(first, *rest)
 
         return value
 
@@ -149,7 +149,7 @@ class Exact:
             with self._arithmetic():
                 for name, key in _forward_entries(self.network, tuple(self.sizes.items())):
                     numbers.noted.clear()
-                    if abs(self._run.read(name, key).adjusted()) > LARGEST_POWER and self._run.read(name, key):
+                    if _is_extreme(self._run.read(name, key)):
                         raise TooSteep
                     for remark in numbers.noted - self.remarks.keys():
                         self.remarks[remark] = ref(name, *key)
@@ -182,6 +182,16 @@ class Exact:
             getcontext().prec -= NOISY
             return +value
 
+    def is_extreme(self, names: Iterable[str]) -> bool:
+        """Whether an entry of these quantities is too small or too large to be measured by nudging."""
+        with self._arithmetic():
+            for name in names:
+                for key in keys(self.network.quantities[name].axes, self.sizes):
+                    with suppress(Undefined):
+                        if _is_extreme(self._run.read(name, key)):
+                            return True
+        return False
+
     def require(self, name: str) -> None:
         """Refuse a quantity in which an entry has no value."""
         try:
@@ -206,6 +216,10 @@ class Exact:
     def each(self, name: str, formula: Callable[[Ref], Expr]) -> Any:
         """A formula for each entry of a quantity, laid out as in [values]."""
         return nested(self.network.quantities[name].axes, self.sizes, lambda key: self.value(formula(ref(name, *key))))
+
+
+def _is_extreme(value: Decimal) -> bool:
+    return bool(value) and abs(value.adjusted()) > LARGEST_POWER
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ from derive.compose.worked.example import Example
 from derive.compose.worked.opened import opened
 from derive.compose.worked.remarks import given_blocks, rounding_notes, value_remarks
 from derive.compose.worked.sheet import Rounding, Sheet
-from derive.compose.worked.table import computed, needed_for, table_blocks, table_of
+from derive.compose.worked.table import computed, needed_for, row_blocks, table_blocks
 from derive.document.blocks import Block, Equations, Heading, Paragraph, Result, Table
 from derive.document.claims import Listing, Message, Side, Worked, say
 from derive.expr.index import Index
@@ -80,7 +80,7 @@ def _factor_by_factor(
     if forward := computed(sheet, needed, forward=True):
         yield Heading(say("example.stage.forward"))
         yield Paragraph(say("example.answer.needed", gradient=gradient))
-        yield table_of(sheet, [sheet.row(it) for it in forward])
+        yield from row_blocks(sheet, [sheet.row(it) for it in forward])
 
     yield Heading(say("example.answer.heading"))
     yield Paragraph(say("example.answer.paths", count=len(products), target=entry, objective=network.objective))

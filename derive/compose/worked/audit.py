@@ -89,12 +89,11 @@ class Audit:
                 if _close(found, wanted) or (not wanted and earlier and abs(found) * 10**10 <= abs(earlier)):
                     self._ways.update(["nudged"] * nudges)
                     return True
-                if earlier and _close(found, earlier):
-                    break
                 earlier = found
             except (Kink, Undefined):
-                if on_a_corner and digits > run.digits:
-                    break
+                pass
+            if on_a_corner:
+                break
             digits *= 2
         if not on_a_corner:
             return False

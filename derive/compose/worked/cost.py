@@ -16,21 +16,14 @@ def cost_blocks(subject: Subject, sizes: Mapping[str, int] | None = None) -> Ite
     network = subject.network
     if not network.parameters:
         return
-    known = {name: Index.of(size) for name, size in {**network.sizes, **(sizes or {})}.items()}
+    stack, known = network.stack, _known(subject, sizes)
     weights = [network.quantities[name].axes for name in network.parameters]
-    signals: list[tuple[Span, ...]]
-    if stack := network.stack:
-        signals = [(Span(Index.of(1), width),) for width in stack.widths[1:]]
-    else:
-        signals = [piece.spans for piece in subject.signals(varying(network)).named]
     yield Heading(say("example.cost.heading"))
-    counts = {
-        "weights": say("example.cost.weights" if stack else "example.cost.parameters", count=_total(weights, known)),
-        "signals": say("example.cost.signals", count=_total(signals, known)),
-    }
     yield Paragraph(
         (
-            say("example.cost.per_sample" if stack and stack.samples else "example.cost.count", **counts),
+            say(
+                "example.cost.per_sample" if stack and stack.samples else "example.cost.count", **counts(subject, sizes)
+            ),
             say("example.cost.why"),
         )
     )
@@ -40,6 +33,25 @@ def cost_blocks(subject: Subject, sizes: Mapping[str, int] | None = None) -> Ite
         (say("example.cost.backpropagation"), 2),
     )
     yield Table((say("example.cost.method"), say("example.cost.passes")), rows, "pr")
+
+
+def counts(subject: Subject, sizes: Mapping[str, int] | None = None) -> dict[str, Text]:
+    """How many `weights` and how many error `signals`, in words."""
+    network, known = subject.network, _known(subject, sizes)
+    weights = [network.quantities[name].axes for name in network.parameters]
+    signals: list[tuple[Span, ...]]
+    if stack := network.stack:
+        signals = [(Span(Index.of(1), width),) for width in stack.widths[1:]]
+    else:
+        signals = [piece.spans for piece in subject.signals(varying(network)).named]
+    return {
+        "weights": say("example.cost.weights" if stack else "example.cost.parameters", count=_total(weights, known)),
+        "signals": say("example.cost.signals", count=_total(signals, known)),
+    }
+
+
+def _known(subject: Subject, sizes: Mapping[str, int] | None) -> dict[str, Index]:
+    return {name: Index.of(size) for name, size in {**subject.network.sizes, **(sizes or {})}.items()}
 
 
 def _total(arrays: Iterable[Sequence[Span]], known: Mapping[str, Index], times: int = 1) -> Text:

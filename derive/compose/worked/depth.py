@@ -67,7 +67,7 @@ def _ratios(sheet: Sheet, kinds: Sequence[str], first: Sequence[Worked], last: S
         sizes = [sheet.run.value(it.meanings[-1]) for it in (near, far)]
         if min(sizes) > 1e-150 and max(sizes) < 1e150 and sizes[0] != sizes[1]:
             shrinks = sizes[0] > sizes[1]
-            ratio = sheet.fact(Div(near.left, far.left) if shrinks else Div(far.left, near.left), 1)
+            ratio = sheet.fact(Div(near.left, far.left) if shrinks else Div(far.left, near.left), 0)
             yield say(f"example.depth.{'shrinks' if shrinks else 'grows'}.{kind}", ratio=Side(ratio))
 
 

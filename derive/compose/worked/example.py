@@ -46,6 +46,8 @@ class Example:
             self.values = draw_values(with_gradients(formulas.network, ()), self.sizes, seed)
         small = terms(written, self.sizes) <= FEW_TERMS and self._rows() <= MOST_ROWS
         self.run = evaluate(formulas.as_printed if small else formulas.network, self.sizes, self.values, exactly=small)
+        if isinstance(self.run, Exact) and self.run.is_extreme(GRADIENT + name for name in written.quantities):
+            self.run = evaluate(formulas.network, self.sizes, self.values, exactly=False)
         self.by_hand = isinstance(self.run, Exact)  # else it is summarised
         self.too_steep = small and not self.by_hand
         self._check_assumptions()

@@ -13,7 +13,7 @@ from derive.document.claims import Side, say
 from derive.errors import DeriveError
 from derive.expr.tree import Div, Num, Ref, subtract
 from derive.numeric.entries import entries, gradient_of, key_of
-from derive.numeric.rounding import decimals
+from derive.numeric.rounding import HUGE, decimals
 
 NUDGE = Decimal("0.001")
 CLEAR = Decimal("0.001")  # a gradient of this size shows well
@@ -22,17 +22,19 @@ MOST_FIGURES = 14
 
 
 def nudge_blocks(example: Example, rounding: Rounding) -> Iterator[Block]:
-    """For the target, or the first weight with a clear gradient. Nothing, where a nudge would leave a domain."""
+    """For the target, or the first weight with a clear gradient. Nothing, where no nudge can be shown."""
     if not (entry := _weight(example)):
         return
     own, objective = Sheet(example, Rounding(rounding.digits)), example.subject.network.objective
-    start = own.run.value(entry)
+    start, loss = own.run.value(entry), own.run.value(objective)
+    if max(abs(start), abs(loss)) > HUGE:
+        return
     try:
         runs = [example.moved_to({entry.name: _with(example, entry, start + it)}) for it in (-NUDGE, NUDGE)]
     except DeriveError:
         return
     down, up = (Sheet(example, Rounding(rounding.digits), run) for run in runs)
-    slope, loss = own.fact(example.formulas.derivative(entry)), own.run.value(objective)
+    slope = own.fact(example.formulas.derivative(entry))
     # The difference of the two losses must keep as many figures as the gradient shows.
     rise = up.run.value(objective) - down.run.value(objective)
     digits = max(rounding.digits + 4, 4 - rise.adjusted() if rise else 0)

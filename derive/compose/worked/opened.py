@@ -67,6 +67,11 @@ def _decided(condition: Expr, sizes: SizeValues) -> bool | None:
     """Whether a condition on indices holds. None for anything else."""
     if not isinstance(condition, When):
         return None
+    match condition:
+        case When((Count(place), Reduce("argmax", over)), ("==",)) if place.value(sizes) not in places(
+            over.span, sizes
+        ):
+            return False
     sides = [it.index.value(sizes) for it in condition.operands if isinstance(it, Count)]
     if len(sides) < len(condition.operands):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from derive.compose.worked.example import Example
-from derive.compose.worked.sheet import Rounding, Sheet
+from derive.compose.worked.sheet import Rounding, Sheet, size
 from derive.document.blocks import Block, Bullets, Heading, Paragraph
 from derive.document.claims import Listing, Message, Text, equal, say
 from derive.expr.tree import ARGUMENT, ONE, RATE, ZERO, Add, Call, Div, Expr, Neg, Ref
@@ -11,6 +11,8 @@ from derive.expr.walk import nodes
 from derive.numeric.entries import entries
 from derive.numeric.remarks import CORNERS
 from derive.numeric.rounding import digits_apart
+
+ONE_LINE = 8  # given values
 
 # For a calculator that has no key for them.
 _SPELLED_OUT: dict[str, Expr] = {
@@ -26,10 +28,10 @@ def given_blocks(example: Example, rounding: Rounding, among: Collection[Ref] | 
     yield Heading(say("example.stage.given"))
     if opening := tuple(drawn_notes(example)):
         yield Paragraph(opening)
-    items: list[Text] = []
-    for name in (name for name, it in network.quantities.items() if it.given):
-        own = [it for it in entries(network, name, example.sizes) if among is None or it in among]
-        items += [Listing(tuple(map(sheet.fact, own)))] if own else []
+    items = _listed(
+        sheet, [it for it, own in network.quantities.items() if own.given and it not in network.parameters], among
+    )
+    items += _listed(sheet, network.parameters, among)
     if network.learning_rate and (among is None or any(it.name in network.parameters for it in example.asked)):
         items.append(say("example.rate", rate=sheet.fact(RATE)))
     if items:
@@ -40,6 +42,15 @@ def given_blocks(example: Example, rounding: Rounding, among: Collection[Ref] | 
     notes += [say("example.natural_log")] * ("log" in called)
     notes += [say("example.radians")] * (not called.isdisjoint(("sin", "cos")))
     yield Paragraph((*notes, say(f"example.rounding.{'carry' if rounding.carry else 'exact'}", count=rounding.digits)))
+
+
+def _listed(sheet: Sheet, names: Sequence[str], among: Collection[Ref] | None) -> list[Text]:
+    """A line for each quantity, or one for all if they are few."""
+    network, sizes = sheet.example.subject.written, sheet.example.sizes
+    lines = [[it for it in entries(network, name, sizes) if among is None or it in among] for name in names]
+    if sum(map(len, lines)) <= ONE_LINE:
+        lines = [[entry for line in lines for entry in line]]
+    return [Listing(tuple(map(sheet.fact, line))) for line in lines if line]
 
 
 def drawn_notes(example: Example) -> Iterator[Message]:
@@ -70,7 +81,7 @@ def value_remarks(example: Example, formulas: Sequence[Expr], of: Sequence[Ref])
 
 
 def rounding_notes(sheets: Sequence[Sheet]) -> Iterator[Message]:
-    if slip := next(filter(None, (sheet.slip for sheet in sheets)), None):
+    if slip := min(filter(None, (sheet.slip for sheet in sheets)), key=lambda it: size(it.left), default=None):
         yield say("example.rounding.slip", claim=slip)
     if any(sheet.has_long_sums for sheet in sheets):
         yield say("example.long_sums")

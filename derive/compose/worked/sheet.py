@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from fractions import Fraction
 from sys import maxsize
 
 from derive.compose.worked.example import Example, moment_of
@@ -19,6 +20,7 @@ from derive.numeric.rounding import decimals, figure, rounded
 from derive.numeric.runs import Evaluation, value_if_any
 from derive.numeric.sizes import Sizes
 
+FAINT = Fraction(1, 10**15)
 LONGEST_SUM = 24  # terms that are written out
 SHORT_FORMULA = 14  # nodes; a longer one keeps its Σ beside the numbers
 TYPED_FIGURES = 9  # a given value with no more than these is printed in full
@@ -28,6 +30,10 @@ TYPED_FIGURES = 9  # a given value with no more than these is printed in full
 class Rounding:
     digits: int = 4
     carry: bool = False  # each result is rounded before it is used
+
+
+def size(expr: Expr) -> int:
+    return sum(1 for _ in nodes(expr))
 
 
 class Sheet:
@@ -43,7 +49,7 @@ class Sheet:
         self.carry = rounding.carry and self.exact
         self.figures: dict[Expr, Expr] = {}
         self.stands_for: dict[Expr, Expr] = {}  # the formula behind a local derivative, or a product of them
-        self.slip: Worked | None = None  # the first row whose printed operands give another last digit
+        self.slip: Worked | None = None  # the shortest row whose printed operands give another last digit
         self.has_long_sums = False
         self._sizes = Sizes(self.run.sizes)
 
@@ -69,15 +75,17 @@ class Sheet:
         values = self.example.values
         return meaning == RATE or (isinstance(meaning, Ref) and meaning.name in values and self.run is self.example.run)
 
-    def fact(self, expr: Expr, digits: int | None = None) -> Worked:
-        """`expr` ≈ its value, which is never carried."""
+    def fact(self, expr: Expr, digits: int | None = None, name: Expr | None = None) -> Worked:
+        """`expr` ≈ its value, which is never carried. A `name` is printed in its place."""
         meaning = with_gradients_read(expr)
         value = self.run.value(meaning)
         if digits is None and not self.carry:
             shown = self._figure(meaning)
         else:
             shown = figure(value, self.digits) if digits is None else rounded(value, digits)
-        return Worked((expr, shown), (self._relation(value, shown),), at=self.moment, meanings=(expr, meaning))
+        is_whole = self._is_typed(meaning) and isinstance(shown, Num) and shown.value == value
+        relation = "=" if is_whole else self._relation(value, shown)
+        return Worked((name or expr, shown), (relation,), at=self.moment, meanings=(name or expr, meaning))
 
     def count(self, size: str) -> Worked:
         return replace(self.fact(Count(Index.of(size))), relations=("=",))
@@ -105,7 +113,7 @@ class Sheet:
     def line(self, names: tuple[Expr, ...], formula: Expr, gives: Expr) -> Worked:
         """names = formula = numbers = result, where the result is the value of `gives`."""
         written = opened(formula, self.run.sizes, maxsize if self.carry else LONGEST_SUM)
-        is_short = sum(1 for _ in nodes(written)) <= SHORT_FORMULA
+        is_short = size(written) <= SHORT_FORMULA
         symbols = (*names, written if is_short or not any(isinstance(it, Reduce) for it in nodes(formula)) else formula)
         numbers, meaning = self._put_in(written)
         value, typed = self.run.value(gives), value_if_any(self.run, numbers)
@@ -114,11 +122,13 @@ class Sheet:
                 raise DeriveError(f"with rounded operands, {source(numbers)[:200]} has no value. Use more --digits.")
             self.figures[gives] = numbers if isinstance(numbers, Num) and numbers.places else figure(typed, self.digits)
         result = self._figure(gives)
+        # Beside a far larger operand, a small one may be lost even in the digits that are not printed.
+        sure = all(not it.value or FAINT < abs(it.value) < 1 / FAINT for it in nodes(numbers) if isinstance(it, Num))
         relations = (
-            "=" if typed == value else "≈",
-            self._relation(typed, result) if self.carry or typed == value else "≈",
+            "=" if sure and typed == value else "≈",
+            self._relation(typed, result) if sure and (self.carry or typed == value) else "≈",
         )
-        if not (self.carry or self.slip or typed in (None, value)):
+        if not (self.carry or typed == value):
             self._note_slip(numbers, result, typed)
         return Worked(
             (*symbols, numbers, result),
@@ -129,7 +139,7 @@ class Sheet:
         )
 
     def _note_slip(self, numbers: Expr, result: Expr, typed: Decimal | None) -> None:
-        if typed is not None and isinstance(result, Num):
+        if typed is not None and isinstance(result, Num) and not (self.slip and size(self.slip.left) <= size(numbers)):
             other = rounded(typed, result.places or self.digits)
             if other.value != result.value:
                 sides = (numbers, other)

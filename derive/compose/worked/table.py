@@ -7,14 +7,16 @@ from derive.compose.steps import reading_aids
 from derive.compose.worked.example import Example
 from derive.compose.worked.opened import opened
 from derive.compose.worked.remarks import given_blocks, loss_change, rounding_notes, value_remarks
-from derive.compose.worked.sheet import Rounding, Sheet
+from derive.compose.worked.sheet import Rounding, Sheet, size
 from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
-from derive.document.claims import Claim, Message, Side, Text, Worked, say
-from derive.expr.tree import Expr, Num, Reduce, Ref, ref
-from derive.expr.walk import references, rewrite
+from derive.document.claims import Claim, Listing, Message, Side, Text, Worked, equal, say
+from derive.expr.tree import Div, Expr, Num, Reduce, Ref, ref
+from derive.expr.walk import nodes, references, rewrite
 from derive.numeric.entries import entries, gradient_of, in_order, is_forward
 
-ONE_TABLE = 24  # rows; more are split into a table for each stage
+ONE_TABLE = 24  # short rows; more are split into a table for each stage
+LONGEST_CELL = 13  # nodes
+LONGEST_FRACTION = 11
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ def table_blocks(example: Example, rounding: Rounding) -> list[Block]:
             stages.append(Stage("again", after, again, notes=[loss_change(sheet, after)]))
     blocks = list(given_blocks(example, rounding, needed.union(moving) if example.target else None))
     stages = [stage for stage in stages if stage.rows]
-    blocks += _one_table(stages) if sum(len(it.rows) for it in stages) <= ONE_TABLE else _tables(stages)
+    rows = [row for stage in stages for row in stage.rows]
+    blocks += _one_table(stages) if len(rows) <= ONE_TABLE and all(map(_fits_a_cell, rows)) else _tables(stages)
     notes += rounding_notes(sheets)
     return [*blocks, *([Paragraph(tuple(notes))] if notes else [])]
 
@@ -84,7 +87,7 @@ def computed(sheet: Sheet, among: Collection[Ref] | None, *, forward: bool) -> l
         ref(it.name, *key)
         for it, key in in_order(network, sheet.run.sizes)
         if it.name in shown and not shown[it.name].given and is_forward(network, it.name) == forward
-        if not (forward and isinstance(it.body, Num))
+        if not (forward and isinstance(it.body, Num)) or it.left == network.objective
     )
     return [entry for entry in every if among is None or entry in among]
 
@@ -95,8 +98,12 @@ def _stage(name: str, sheet: Sheet, wanted: Sequence[Ref]) -> Stage:
         return Stage(name, sheet, rows)
     definitions = dict.fromkeys(filter(None, map(sheet.definition, wanted)))
     general = [sheet.example.formulas.claim(it) for it in definitions if it.ranges]
-    aids = reading_aids(sheet.example.subject, [it.body for it in definitions])
-    return Stage(name, sheet, rows, general, list(aids))
+    subject = sheet.example.subject
+    notes = list(reading_aids(subject, [it.body for it in definitions]))
+    if name == "signals" and rows and not general and subject.notation.signal_form == "delta":
+        first = sheet.example.formulas.claim(next(iter(definitions)))
+        notes.insert(0, say("example.signal_means", meaning=equal(*first.sides[:2])))
+    return Stage(name, sheet, rows, general, notes)
 
 
 def header(sheet: Sheet) -> tuple[Text, ...]:
@@ -109,8 +116,21 @@ def cells(sheet: Sheet, row: Worked) -> tuple[Text, ...]:
     return Side(row, 0), Side(row, -3), Side(row, -2), Side(row, related=True), *exact
 
 
-def table_of(sheet: Sheet, rows: Iterable[Worked]) -> Table:
-    return Table(header(sheet), tuple(cells(sheet, row) for row in rows), "l" * len(header(sheet)))
+def row_blocks(sheet: Sheet, rows: Sequence[Worked]) -> Iterator[Block]:
+    """A table; or, where the numbers need the width of the page, one line of working under another."""
+    if all(map(_fits_a_cell, rows)):
+        yield Table(header(sheet), tuple(cells(sheet, row) for row in rows), "l" * len(header(sheet)))
+        return
+    yield Equations(tuple(rows))
+    if sheet.carry:
+        exact = Listing(tuple(sheet.fact(row.meanings[-1], name=row.left) for row in rows))
+        yield Paragraph(say("example.answer.exact", claim=exact))
+
+
+def _fits_a_cell(row: Worked) -> bool:
+    numbers = row.sides[-2]
+    fractions = (it for it in nodes(numbers) if isinstance(it, Div))  # these cannot be wrapped
+    return size(numbers) <= LONGEST_CELL and all(size(it) <= LONGEST_FRACTION for it in fractions)
 
 
 def _tables(stages: Sequence[Stage]) -> Iterator[Block]:
@@ -119,7 +139,7 @@ def _tables(stages: Sequence[Stage]) -> Iterator[Block]:
         yield Paragraph(say(f"example.about.{stage.name}", objective=stage.sheet.run.network.objective))
         if stage.formulas:
             yield Equations(tuple(stage.formulas))
-        yield table_of(stage.sheet, stage.rows)
+        yield from row_blocks(stage.sheet, stage.rows)
         if stage.notes:
             yield Paragraph(tuple(stage.notes))
 

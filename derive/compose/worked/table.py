@@ -10,13 +10,14 @@ from derive.compose.worked.remarks import given_blocks, loss_change, rounding_no
 from derive.compose.worked.sheet import Rounding, Sheet, size
 from derive.document.blocks import Block, Equations, Heading, Paragraph, Table
 from derive.document.claims import Claim, Listing, Message, Side, Text, Worked, equal, say
-from derive.expr.tree import Div, Expr, Num, Reduce, Ref, ref
-from derive.expr.walk import nodes, references, rewrite
+from derive.expr.tree import Call, Div, Expr, Num, Reduce, Ref, ref
+from derive.expr.walk import children, nodes, references, rewrite
 from derive.numeric.entries import entries, gradient_of, in_order, is_forward
 
 ONE_TABLE = 24  # short rows; more are split into a table for each stage
 LONGEST_CELL = 13  # nodes
-LONGEST_FRACTION = 11
+LONGEST_UNBROKEN: dict[type, int] = {Div: 11, Call: 6}  # a cell cannot wrap inside these
+DEEPEST_CELL = 6
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,12 @@ def row_blocks(sheet: Sheet, rows: Sequence[Worked]) -> Iterator[Block]:
 
 def _fits_a_cell(row: Worked) -> bool:
     numbers = row.sides[-2]
-    fractions = (it for it in nodes(numbers) if isinstance(it, Div))  # these cannot be wrapped
-    return size(numbers) <= LONGEST_CELL and all(size(it) <= LONGEST_FRACTION for it in fractions)
+    unbroken = all(size(it) <= LONGEST_UNBROKEN.get(type(it), LONGEST_CELL) for it in nodes(numbers))
+    return unbroken and _depth(numbers) <= DEEPEST_CELL
+
+
+def _depth(expr: Expr) -> int:
+    return 1 + max(map(_depth, children(expr)), default=0)
 
 
 def _tables(stages: Sequence[Stage]) -> Iterator[Block]:

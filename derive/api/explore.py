@@ -1,0 +1,72 @@
+"""`derive.explore`."""
+
+from dataclasses import replace
+from html import escape
+from typing import Unpack
+
+from derive.api.example import MOST_DIGITS, USUAL_RATE, _check_whole
+from derive.api.pages import Pages
+from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.errors import DeriveError
+from derive.expr.parser import literal
+
+FRAME = '<iframe srcdoc="{}" title="derive" allow="clipboard-write" style="width:100%;height:48rem;border:0"></iframe>'
+
+
+class InteractivePages(Pages):
+    """One HTML page. As a fragment it stands in a frame, which keeps its script and style apart from its host's."""
+
+    def render(self, format: str, *, fragment: bool = False) -> str:
+        _refuse_unless_html(format)
+        from derive.render.explorer import explorer_page
+
+        page = explorer_page(self.verified, self._templates)
+        return FRAME.format(escape(page)) + "\n" if fragment else page
+
+    def encode(
+        self, format: str, *, fragment: bool = False, engine: str = "auto", slides: bool = False
+    ) -> tuple[bytes, str | None]:
+        return self.render(format, fragment=fragment).encode(), None
+
+    def _repr_html_(self) -> str:
+        return self.html(fragment=True)
+
+    def _outputs(self) -> list[dict[str, str]]:
+        return [{"text/html": self._repr_html_(), "text/plain": repr(self)}]
+
+    def __str__(self) -> str:
+        return repr(self)
+
+
+def _refuse_unless_html(format: str) -> None:
+    if format != "html":
+        raise DeriveError(
+            f"an interactive page can only be HTML, not {format[:40]}. Name a file that ends in .html, "
+            "or use derive steps or derive example."
+        )
+
+
+@room_to_recurse()
+def explore(
+    network: NetworkLike,
+    target: str | None = None,
+    *,
+    seed: int | None = None,
+    digits: int = 4,
+    **options: Unpack[Options],
+) -> Pages:
+    """One interactive HTML page, which opens with `target` picked. `seed` draws the values that are left open."""
+    _check_whole("number of digits", digits, 0, MOST_DIGITS)
+    _check_whole("seed", seed, 0, 2**64)
+    request = Request(network, **options)
+    typed, wanted = request.network, request.target(target)
+    from derive.compose.explorer.instance import sized
+
+    request.network = replace(sized(typed, wanted), learning_rate=typed.learning_rate or literal(str(USUAL_RATE)))
+
+    # Only now, so that bad input is refused before SymPy loads.
+    from derive.compose.explorer.page import explorer
+    from derive.compose.verify import verify
+
+    page = explorer(request.subject(wanted), typed, wanted, 1 if seed is None else seed, digits, request.language)
+    return InteractivePages(verify(page), request.templates, request.sources)

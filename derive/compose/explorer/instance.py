@@ -1,0 +1,65 @@
+"""The network as the page shows it: with every size known, and small enough to follow."""
+
+from dataclasses import replace
+from math import prod
+
+from derive.errors import DeriveError
+from derive.expr.index import Index
+from derive.expr.tree import ARGUMENT, Call, Ref
+from derive.expr.walk import substitute_ref
+from derive.model.network import Function, Network, Target
+from derive.numeric.draw import draw_sizes
+from derive.numeric.entries import FEW_TERMS, entries, shape, terms
+from derive.numeric.sizes import Sizes
+
+MOST_WEIGHTS = 120
+MOST_SLIDERS = 300
+MOST_EQUATIONS = 32
+
+
+def sized(network: Network, target: Target) -> Network:
+    is_open = any(name not in network.sizes for name in network.size_names)
+    network = replace(network, sizes=draw_sizes(network, target.needs)) if is_open else network
+
+    def count(name: str) -> int:
+        return prod(shape(network.quantities[name].axes, network.sizes))
+
+    given = (name for name, it in network.quantities.items() if it.given)
+    within(sum(map(count, _pickable(network, target))), MOST_WEIGHTS, "weights")
+    within(sum(map(count, given)), MOST_SLIDERS, "given numbers")
+    within(len(network.definitions), MOST_EQUATIONS, "equations")
+    within(terms(network, network.sizes), FEW_TERMS, "terms in a forward pass")
+    return network
+
+
+def within(count: int, most: int, what: str, *, least: bool = False) -> None:
+    if count > most:
+        raise DeriveError(
+            f"an interactive page holds up to {most:,} {what}, and this network has {'more' if least else f'{count:,}'}. "
+            "Explore a smaller one, or use derive steps or derive example, which take any size."
+        )
+
+
+def _pickable(network: Network, target: Target) -> list[str]:
+    """The parameters and the target's quantity; in a graph of scalars, all that is given."""
+    scalar = not network.stack and not any(it.axes for it in network.quantities.values())
+    given = (name for name, it in network.quantities.items() if it.given and (scalar or not network.parameters))
+    return list(dict.fromkeys([*network.parameters, *given, target.entry.name]))
+
+
+def picks(network: Network, target: Target) -> tuple[list[Ref], Ref]:
+    """The entries that can be picked, and the one that the page opens with."""
+    at = Sizes(network.sizes).assignments(target.ranges)[0]
+    first = substitute_ref(target.entry, {name: Index.of(place) for name, place in at.items()})
+    every = (entry for name in _pickable(network, target) for entry in entries(network, name, network.sizes))
+    return list(dict.fromkeys([*every, first])), first
+
+
+def stand_ins(network: Network) -> dict[str, Function]:
+    """For the unspecified functions: tanh in a hidden layer, elsewhere the sigmoid, of which a loss may take a log."""
+    hidden = set(network.stack.activations[:-1]) - {network.stack.activations[-1]} if network.stack else set()
+    return {
+        name: Function(name, Call("tanh" if name in hidden else "sigmoid", (ARGUMENT,)))
+        for name, function in network.functions.items()
+        if not function.body
+    }

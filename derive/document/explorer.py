@@ -1,0 +1,132 @@
+"""The interactive page as plain data. Each number that moves on it is a slot of one program."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from derive.document.blocks import Block, Document
+from derive.document.claims import Claim, Text
+from derive.document.drawing import Figure
+from derive.expr.tree import Expr, Num
+
+Slot: TypeAlias = int
+Spot: TypeAlias = tuple[str, str]  # a link in the diagram, from one node to another or within one
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """`formula` reads its operands as a0, a1, …, and knows no other name."""
+
+    slot: Slot
+    formula: Expr
+    operands: tuple[Slot, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    label: Text
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class Slider:
+    """`name` is the entry as a user types it. A parameter has its value `after` a step of descent."""
+
+    name: str
+    reading: Reading
+    value: float
+    after: Slot | None = None
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """Where it fixes the sum of some sliders, those are its `shares` of the `total`."""
+
+    claim: Claim
+    holds: Slot
+    shares: tuple[Slot, ...] = ()
+    total: float = 0
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """The numbers at a node of the diagram, one for each sample, and the stages from which they are known."""
+
+    node: str
+    values: tuple[Slot, ...]
+    gradients: tuple[Slot, ...]
+    value_from: int
+    gradient_from: int
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One equation of the forward or the backward pass, and the entries that it gives."""
+
+    about: Text
+    claim: Claim
+    readings: tuple[Reading, ...]
+    spots: tuple[Spot, ...]
+    backward: bool
+
+
+@dataclass(frozen=True)
+class Summand:
+    """A path at one value of each index that is summed along it. It has a slot and a spot for each factor."""
+
+    product: Reading
+    factors: tuple[Slot, ...]
+    spots: tuple[Spot, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A factor. Two gradients share it if it has the same `name` in both."""
+
+    name: str
+    claim: Claim
+    place: Text
+
+
+@dataclass(frozen=True)
+class Product:
+    about: Text
+    rows: tuple[Row, ...]
+    summands: tuple[Summand, ...]
+
+
+@dataclass(frozen=True)
+class Story:
+    """All that the page tells of one entry. `node` is the node that picks it, unless a wire does."""
+
+    name: str
+    node: str
+    entry: Reading
+    gradient: Reading
+    about: Text
+    products: tuple[Product, ...]
+    derivation: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What stays on the page whichever entry is picked."""
+
+    notes: Text
+    figure: Figure
+    gauges: tuple[Gauge, ...]
+    stages: tuple[Stage, ...]
+    sliders: tuple[tuple[Slider, ...], ...]  # by quantity
+    rate: Slider
+    loss: Reading
+    assumptions: tuple[Assumption, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explorer(Document):
+    """The first part has the overview as its blocks, the second has the Panel in its data, the others Stories."""
+
+    program: tuple[Instruction, ...]
+    order: tuple[str, ...]  # of the stories, by name
+    first: str
+    nudge: Num
+    digits: int

@@ -1,0 +1,132 @@
+"""The interactive page as one HTML file. Every word and formula is set here; the script only fills in numbers."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from derive.document.blocks import Block, Equations, Part, Verified
+from derive.document.claims import Message, Side, Text
+from derive.document.explorer import Explorer, Panel, Story
+from derive.expr.tree import Expr
+from derive.render.environment import environment, fill
+from derive.render.explorer_code import javascript
+from derive.render.figures.outlines import BASELINE
+from derive.render.formats import FORMATS, FRAGMENT_WIDTH, catalogue_for
+from derive.render.layout import Layout, Piece
+from derive.render.markup import HTML, LATEX, PLAIN
+from derive.render.maths import PALETTE
+from derive.render.messages import Catalogue
+
+COLUMN_WIDTH = FRAGMENT_WIDTH  # ems; the page and the copied LaTeX break their lines alike
+CELL_WIDTH = 13
+NO_HEIGHT_LIMIT = 1e6
+
+
+class _Setter:
+    """Sets one part's sentences and formulas, each of them once however many stories have it."""
+
+    def __init__(self, part: Part, catalogue: Catalogue) -> None:
+        self._html = Layout(part, catalogue, HTML, COLUMN_WIDTH, NO_HEIGHT_LIMIT)
+        self._latex = Layout(part, catalogue, LATEX, COLUMN_WIDTH)
+        self._latex.maths = maths = self._html.maths
+        for method in ("inline", "display", "wrapped", "width", "inline_width"):
+            setattr(maths, method, cache(getattr(maths, method)))
+        self._templates = catalogue.templates and catalogue.templates.absolute()
+
+    def text(self, text: Text) -> str:
+        return self._html.text(text)
+
+    def plain(self, text: Text) -> str:
+        """For an attribute or a menu."""
+        return HTML.words(PLAIN.spell(self._html.catalogue.runs(text), self._html.maths))
+
+    def cell(self, side: Side | Expr) -> str:
+        return self._html.cell((side,), 0, CELL_WIDTH).text
+
+    def html(self, blocks: Iterable[Block]) -> str:
+        return self._printed(self._html, "html", blocks, "\n")
+
+    def latex(self, blocks: Iterable[Block]) -> str:
+        return HTML.escape(self._printed(self._latex, "latex", blocks, "\n\n"))
+
+    def _printed(self, layout: Layout, format: str, blocks: Iterable[Block], between: str) -> str:
+        jinja, blank = environment(FORMATS[format].folders, self._templates), Piece("")
+        shared = {"fragment": False, "squeeze": False, "slides": False, "width": layout.width}
+        around = {"before": Piece("paragraph"), "after": [blank, blank]}
+        pieces = (piece for block in blocks for piece in layout.pieces(block))
+        return between.join(fill(jinja, piece.kind, shared | around | {"block": piece}) for piece in pieces)
+
+
+def explorer_page(verified: Verified, templates: Path | None = None) -> str:
+    catalogue, page = catalogue_for(verified, templates), verified.document
+    assert isinstance(page, Explorer)
+    overview, numbers, *told = page.parts
+    panel: Panel = numbers.data["panel"]
+    setters = [(part, _Setter(part, catalogue)) for part in told]
+    by_name = {story.name: (story, setter) for part, setter in setters for story in part.data["stories"]}
+    stories = [by_name[name] for name in page.order]
+    functions, program = javascript(page.program)
+    variables = {
+        "page": page,
+        "panel": panel,
+        "stories": stories,
+        "overview": _Setter(overview, catalogue).html(overview.blocks),
+        "set": (setter := _Setter(numbers, catalogue)),
+        "diagram": setter.html([panel.figure]),
+        "samples": max((len(gauge.values) for gauge in panel.gauges), default=1),
+        "say": lambda key, **facts: Message(key, facts),
+        "side": Side,
+        "displayed": lambda claim: [Equations((claim,))],
+        "checked": verified.checked,
+        "language": catalogue.tag,
+        "palette": PALETTE,
+        "functions": functions,
+        "data": _as_script(_data(page, panel, [story for story, _ in stories]) | {"program": program}),
+    }
+    return fill(environment(("explore", "html"), templates and templates.absolute()), "page", variables) + "\n"
+
+
+def _data(page: Explorer, panel: Panel, stories: list[Story]) -> dict[str, Any]:
+    """What the script needs: slots, and the names by which the diagram knows its parts."""
+    sliders = [*(slider for group in panel.sliders for slider in group), panel.rate]
+    spots: dict[tuple[str, str], int] = {}
+
+    def numbered(found: Iterable[tuple[str, str]]) -> list[int]:
+        return [spots.setdefault(spot, len(spots)) for spot in found]
+
+    def story_data(story: Story) -> dict[str, Any]:
+        products = [
+            [{"factors": it.factors, "spots": numbered(it.spots)} for it in product.summands]
+            for product in story.products
+        ]
+        slots = {"slot": story.entry.slot, "gradient": story.gradient.slot}
+        return {"name": story.name, "node": story.node, **slots, "products": products}
+
+    return {
+        "digits": page.digits,
+        "nudge": float(page.nudge.value),
+        "baseline": BASELINE,
+        "loss": panel.loss.slot,
+        "derived": [
+            *(it.slot for stage in panel.stages if stage.backward for it in stage.readings),
+            *(slot for gauge in panel.gauges for slot in gauge.gradients),
+            *(story.gradient.slot for story in stories),
+            *(it.after for it in sliders if it.after is not None),
+        ],
+        "rate": panel.rate.reading.slot,
+        "start": [[it.reading.slot, it.value] for it in sliders],
+        "descent": [[it.reading.slot, it.after] for it in sliders if it.after is not None],
+        "weights": {it.name: it.reading.slot for group in panel.sliders for it in group},
+        "assumptions": [{"holds": it.holds, "shares": it.shares, "total": it.total} for it in panel.assumptions],
+        "gauges": [asdict(gauge) for gauge in panel.gauges],
+        "stages": [{"spots": numbered(it.spots), "backward": it.backward} for it in panel.stages],
+        "stories": list(map(story_data, stories)),
+        "spots": list(spots),
+    }
+
+
+def _as_script(data: dict[str, Any]) -> str:
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

@@ -1,0 +1,35 @@
+"""A page's program as JavaScript. SymPy prints each distinct formula once, as a function of its operands."""
+
+from collections.abc import Sequence
+
+from sympy.printing.jscode import JavascriptCodePrinter
+
+from derive.document.explorer import Instruction
+from derive.expr.to_sympy import to_sympy
+from derive.expr.tree import ARGUMENT, Add, Call, Expr, Mul, Neg, When
+
+_FUNCTIONS = {"@log1p": "Math.log1p", "@expm1": "Math.expm1"}
+# In a form that neither overflows nor loses a small value.
+_BODIES: dict[str, Expr | None] = {
+    "softplus": Add(
+        (
+            Mul((When((ARGUMENT, Neg(ARGUMENT)), (">",)), ARGUMENT)),
+            Call("@log1p", (Call("exp", (Neg(Call("abs", (ARGUMENT,))),)),)),
+        )
+    )
+}
+
+
+def javascript(program: Sequence[Instruction]) -> tuple[list[str], list[list[int]]]:
+    """The functions, and for each instruction its slot, the number of its function and its operands."""
+    printer = JavascriptCodePrinter({"user_functions": _FUNCTIONS, "strict": True})
+    numbers: dict[Expr, int] = {}
+    functions, rows = [], []
+    for instruction in program:
+        number = numbers.setdefault(instruction.formula, len(numbers))
+        if number == len(functions):
+            operands = ", ".join(f"a{at}" for at in range(len(instruction.operands)))
+            code = printer.doprint(to_sympy(instruction.formula, _BODIES))
+            functions.append(f"({operands}) => {' '.join(code.split())}")
+        rows.append([instruction.slot, number, *instruction.operands])
+    return functions, rows

@@ -24,16 +24,26 @@ BIAS_UNIT = Index()
 
 
 class _Sketch:
-    """The nodes and wires of a stack. With `signals` it is reversed, and has neither inputs nor biases."""
+    """The nodes and wires of a stack. With `signals` it is reversed, and has neither inputs nor biases.
 
-    def __init__(self, subject: Subject, marks: Marks | None, numbers: Numbers | None, signals: Signals | None) -> None:
+    The neurons in `kept`, by layer and place, are drawn however wide their layers are.
+    """
+
+    def __init__(
+        self,
+        subject: Subject,
+        marks: Marks | None,
+        numbers: Numbers | None,
+        signals: Signals | None,
+        kept: Iterable[tuple[int, Index]] = (),
+    ) -> None:
         self.subject, self.stack, self.signals = subject, stack_of(subject), signals
         self.summed = marks.summed if marks else frozenset()
         self.links = [link for route in (marks.derived.routes if marks else ()) for link in route.links]
         ends = (entry for link in self.links for entry in (link.user, link.used))
         own = (it for entry in ends for it in neurons_of(subject, entry) if self.summed.isdisjoint(it[1].names))
         target = marks.target if marks else subject.network.objective
-        self.tiers = tiers(subject, own, layer_of(subject, target.name), first=1 if signals else 0)
+        self.tiers = tiers(subject, [*own, *kept], layer_of(subject, target.name), first=1 if signals else 0)
         per_sample = subject.kind(target.name) in ("input", "net", "out", "target", "sample-loss")
         self.sample = target.subscripts[0] if per_sample and self.stack.samples else None
         self.home = {name: tier for tier in self.tiers for name in tier.holds}
@@ -205,8 +215,10 @@ class _Sketch:
             yield say("diagram.weights" if self.stack.samples else "diagram.values")
 
 
-def neuron_figure(subject: Subject, marks: Marks | None = None, numbers: Numbers | None = None) -> Figure:
-    sketch = _Sketch(subject, marks, numbers, None)
+def neuron_figure(
+    subject: Subject, marks: Marks | None = None, numbers: Numbers | None = None, kept: Iterable[tuple[int, Index]] = ()
+) -> Figure:
+    sketch = _Sketch(subject, marks, numbers, None, kept)
     shown: list[tuple[int, Factor]] = [
         (number, factor)
         for number, factor in (marks.factors if marks else ())

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 
-_OUTPUT = [
+OUTPUT = [
     click.option("-o", "--output", metavar="FILE", help="Write a file; its ending sets the format."),
     click.option("--format", metavar="NAME", help="text, markdown, github, latex, beamer, typst, html, pdf or json."),
     click.option("--engine", default="auto", metavar="NAME", help="For a PDF: auto, latex or typst."),
@@ -48,7 +48,7 @@ def document(build: Callable[..., "Pages"], shared: Sequence[Command] = ON_A_NET
         pages = build(**options)
         deliver(pages, output, format and format.lower(), engine.lower(), fragment)
 
-    return with_options(command, [*_OUTPUT, *shared])
+    return with_options(command, [*OUTPUT, *shared])
 
 
 def with_options(command: Command, options: Sequence[Command]) -> Command:

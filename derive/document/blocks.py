@@ -69,7 +69,14 @@ class PageBreak:
     pass
 
 
-Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak | Plot | Figure
+@dataclass(frozen=True)
+class Title:
+    """Opens one of several papers that are bound together. The document's own title stands for the first."""
+
+    text: Text
+
+
+Block: TypeAlias = Heading | Paragraph | Bullets | Equations | Step | Result | Table | PageBreak | Title | Plot | Figure
 
 
 @dataclass(frozen=True)

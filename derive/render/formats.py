@@ -13,6 +13,7 @@ from derive.document.plot import Plot
 from derive.errors import DeriveError, unknown
 from derive.render.data import as_json
 from derive.render.layout import FIGURE_HEIGHT, Layout, Piece
+from derive.render.layouts import Layouts
 from derive.render.markup import GITHUB, HTML, LATEX, MARKDOWN, PLAIN, TERMINAL, TYPST, Markup
 from derive.render.maths import Maths
 from derive.render.messages import Catalogue, language
@@ -126,14 +127,13 @@ def typeset(
     # Whose page a fragment lands on is unknown.
     width = FRAGMENT_WIDTH if fragment and form.markup in (LATEX, TYPST) else form.width
     height = ROOM - 1 if form.slides else FIGURE_HEIGHT
-    layouts = [Layout(part, catalogue, form.markup, width, height) for part in document.parts]
-    pieces = [
-        piece
-        for layout, part in zip(layouts, document.parts, strict=True)
-        for block in part.blocks
-        for piece in layout.pieces(block)
-    ]
-    first = layouts[0]
+    layouts = Layouts(catalogue, form.markup, width, height)
+    pieces = [piece for part in document.parts for piece in layouts.pieces(part)]
+    if fragment or form.slides:
+        pieces = [Piece("heading", it.label or it.text, level=1) if it.kind == "title" else it for it in pieces]
+    elif pieces and pieces[0].kind == "title":
+        del pieces[0]
+    first = layouts.of(document.parts[0])
     titles = document.title if isinstance(document.title, Titles) else Titles(document.title, "")
     title, subtitle, checked = map(first.text, (titles.main, titles.sub, verified.checked))
     jinja = environment(form.folders, catalogue.templates and catalogue.templates.absolute())
@@ -145,29 +145,34 @@ def typeset(
         "slides": form.slides,
     }
 
+    nothing = Piece("")
+    filled: dict[tuple[int, ...], str] = {}
+    held: list[list[Piece]] = []  # so that no piece's id passes to another
+
     def printed(run: list[Piece]) -> list[dict[str, str]]:
         blocks = []
-        for at, piece in enumerate(run):
-            around = {
-                "before": run[at - 1] if at else Piece(""),
-                "after": [*run[at + 1 : at + 3], Piece(""), Piece("")],
-            }
-            blocks.append({"kind": piece.kind, "text": fill(jinja, piece.kind, shared | around | {"block": piece})})
+        held.append(padded := [nothing, *run, nothing, nothing])
+        for at in range(len(run)):
+            before, piece, *after = near = padded[at : at + 4]
+            if (key := tuple(map(id, near))) not in filled:
+                filled[key] = fill(jinja, piece.kind, shared | {"before": before, "block": piece, "after": after})
+            blocks.append({"kind": piece.kind, "text": filled[key]})
         return [block for block in blocks if block["text"]]
 
     def continued(heading: str) -> str:
         # The heading is markup already, so it goes in after the sentence is spelt.
         return first.text(say("page.continued", title="\ue000")).replace("\ue000", heading)
 
+    closing = [Piece("checked", checked, lead=2)] if checked else []
     if form.slides:
         slides = [
             {"title": slide.title, "crowded": slide.room < 0, "reveals": list(map(printed, slide.reveals))}
-            for slide in deal([*pieces, Piece("checked", checked, lead=2)], title, continued)
+            for slide in deal([*pieces, *closing], title, continued)
         ]
         body: dict[str, Any] = {"deck": slides}
     else:
-        body = {"blocks": printed([*pieces, Piece("checked", checked)])}
-    words = "".join([title, subtitle, checked, *(piece.words for piece in pieces)])
+        body = {"blocks": printed([*pieces, *closing])}
+    words = "".join([title, subtitle, checked, *(piece.words for piece in {id(it): it for it in pieces}.values())])
     page = {
         "title": title,
         "subtitle": subtitle,

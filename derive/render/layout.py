@@ -6,8 +6,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from derive.document.blocks import Block, Bullets, Equations, Heading, PageBreak, Paragraph, Part, Result, Step, Table
-from derive.document.claims import Claim, Text, say
+from derive.document.blocks import (
+    Block,
+    Bullets,
+    Equations,
+    Heading,
+    PageBreak,
+    Paragraph,
+    Part,
+    Result,
+    Step,
+    Table,
+    Title,
+)
+from derive.document.claims import Claim, Text, Titles, say
 from derive.document.drawing import Figure
 from derive.document.plot import Plot
 from derive.render import terminal
@@ -128,6 +140,10 @@ class Layout:
                 yield from self.tables(block)
             case PageBreak():
                 yield Piece(kind)
+            case Title(Titles(main, sub)):
+                yield Piece(kind, self.text(main), self.text(sub))
+            case Title(text):
+                yield Piece(kind, self.text(text))
             case Plot() | Figure():
                 yield from self.figure(block)
 

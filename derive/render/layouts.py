@@ -1,0 +1,29 @@
+"""The layout of a whole document. What it repeats, as the variants of an exam do, is laid out once."""
+
+from collections.abc import Iterator
+
+from derive.document.blocks import Block, Part
+from derive.model.network import Network
+from derive.render.layout import FIGURE_HEIGHT, Layout, Piece
+from derive.render.markup import Markup
+from derive.render.messages import Catalogue
+
+
+class Layouts:
+    def __init__(self, catalogue: Catalogue, markup: Markup, width: float, height: float = FIGURE_HEIGHT) -> None:
+        self._page = catalogue, markup, width, height
+        self._layouts: dict[tuple[Network, int], Layout] = {}
+        self._pieces: dict[tuple[Layout, int], tuple[Block, list[Piece]]] = {}  # held, so that its id stays its own
+
+    def of(self, part: Part) -> Layout:
+        key = part.network, id(part.notation)
+        if key not in self._layouts:
+            self._layouts[key] = Layout(part, *self._page)
+        return self._layouts[key]
+
+    def pieces(self, part: Part) -> Iterator[Piece]:
+        layout = self.of(part)
+        for block in part.blocks:
+            if (layout, id(block)) not in self._pieces:
+                self._pieces[layout, id(block)] = block, list(layout.pieces(block))
+            yield from self._pieces[layout, id(block)][1]

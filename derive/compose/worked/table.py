@@ -18,6 +18,9 @@ ONE_TABLE = 24  # short rows; more are split into a table for each stage
 LONGEST_CELL = 13  # nodes
 LONGEST_UNBROKEN: dict[type, int] = {Div: 11, Call: 6}  # a cell cannot wrap inside these
 DEEPEST_CELL = 6
+SHORT_CELL = 8
+
+HEADER = tuple(say(f"example.column.{name}") for name in ("quantity", "formula", "numbers", "result"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ def table_blocks(example: Example, rounding: Rounding) -> list[Block]:
     blocks = list(given_blocks(example, rounding, needed.union(moving) if example.target else None))
     stages = [stage for stage in stages if stage.rows]
     rows = [row for stage in stages for row in stage.rows]
-    blocks += _one_table(stages) if len(rows) <= ONE_TABLE and all(map(_fits_a_cell, rows)) else _tables(stages)
+    compact = len(rows) <= ONE_TABLE and all(map(_is_short, rows)) and not sheet.carry
+    blocks += _one_table(stages) if compact else _tables(stages)
     notes += rounding_notes(sheets)
     return [*blocks, *([Paragraph(tuple(notes))] if notes else [])]
 
@@ -107,25 +111,28 @@ def _stage(name: str, sheet: Sheet, wanted: Sequence[Ref]) -> Stage:
     return Stage(name, sheet, rows, general, notes)
 
 
-def header(sheet: Sheet) -> tuple[Text, ...]:
-    columns = ("quantity", "formula", "numbers", "result", *["exact"] * sheet.carry)
-    return tuple(say(f"example.column.{name}") for name in columns)
+def _cells(row: Worked) -> tuple[Text, ...]:
+    return Side(row, 0), Side(row, -3), Side(row, -2), Side(row, related=True)
 
 
-def cells(sheet: Sheet, row: Worked) -> tuple[Text, ...]:
-    exact = [Side(sheet.fact(row.meanings[-1]))] if sheet.carry else []
-    return Side(row, 0), Side(row, -3), Side(row, -2), Side(row, related=True), *exact
+def row_blocks(sheet: Sheet, rows: Sequence[Worked], *, final: bool = False) -> Iterator[Block]:
+    """A table; or, where the numbers need the width of the page, one line of working under another.
 
-
-def row_blocks(sheet: Sheet, rows: Sequence[Worked]) -> Iterator[Block]:
-    """A table; or, where the numbers need the width of the page, one line of working under another."""
-    if all(map(_fits_a_cell, rows)):
-        yield Table(header(sheet), tuple(cells(sheet, row) for row in rows), "l" * len(header(sheet)))
+    Carried results that are `final` get their exact values beside them.
+    """
+    exact = [sheet.fact(row.meanings[-1], name=row.left) for row in rows] if final and sheet.carry else []
+    if exact and all(map(_is_short, rows)):
+        cells = tuple((*_cells(row), Side(fact)) for row, fact in zip(rows, exact, strict=True))
+        yield Table((*HEADER, say("example.column.exact")), cells, "lllll")
         return
-    yield Equations(tuple(rows))
-    if sheet.carry:
-        exact = Listing(tuple(sheet.fact(row.meanings[-1], name=row.left) for row in rows))
-        yield Paragraph(say("example.answer.exact", claim=exact))
+    yield Table(HEADER, tuple(map(_cells, rows)), "llll") if all(map(_fits_a_cell, rows)) else Equations(tuple(rows))
+    if exact:
+        yield Paragraph(say("example.answer.exact", claim=Listing(tuple(exact))))
+
+
+def _is_short(row: Worked) -> bool:
+    """Whether it leaves room for a fifth column."""
+    return size(row.sides[-2]) <= SHORT_CELL and _fits_a_cell(row)
 
 
 def _fits_a_cell(row: Worked) -> bool:
@@ -144,7 +151,7 @@ def _tables(stages: Sequence[Stage]) -> Iterator[Block]:
         yield Paragraph(say(f"example.about.{stage.name}", objective=stage.sheet.run.network.objective))
         if stage.formulas:
             yield Equations(tuple(stage.formulas))
-        yield from row_blocks(stage.sheet, stage.rows)
+        yield from row_blocks(stage.sheet, stage.rows, final=stage.name in ("loss", "gradients", "update"))
         if stage.notes:
             yield Paragraph(tuple(stage.notes))
 
@@ -157,10 +164,10 @@ def _one_table(stages: Sequence[Stage]) -> Iterator[Block]:
     if formulas := tuple(claim for stage in stages for claim in stage.formulas):
         yield Equations(formulas)
     rows = tuple(
-        ("" if place else say(f"example.stage.{stage.name}"), *cells(stage.sheet, row))
+        ("" if place else say(f"example.stage.{stage.name}"), *_cells(row))
         for stage in stages
         for place, row in enumerate(stage.rows)
     )
-    yield Table((say("example.column.stage"), *header(first)), rows, "p" + "l" * len(header(first)))
+    yield Table((say("example.column.stage"), *HEADER), rows, "pllll")
     if notes := tuple(note for stage in stages for note in stage.notes):
         yield Paragraph(notes)

@@ -92,7 +92,7 @@ class Audit:
                 earlier = found
             except (Kink, Undefined):
                 pass
-            if on_a_corner:
+            if on_a_corner or (digits > run.digits and not nudges):
                 break
             digits *= 2
         if not on_a_corner:

@@ -120,7 +120,8 @@ def row_blocks(sheet: Sheet, rows: Sequence[Worked], *, final: bool = False) -> 
 
     Carried results that are `final` get their exact values beside them.
     """
-    exact = [sheet.fact(row.meanings[-1], name=row.left) for row in rows] if final and sheet.carry else []
+    finals = rows if final and sheet.carry else ()
+    exact = [sheet.fact(row.meanings[-1], name=row.sides[1] if row.then else row.left) for row in finals]
     if exact and all(map(_is_short, rows)):
         cells = tuple((*_cells(row), Side(fact)) for row, fact in zip(rows, exact, strict=True))
         yield Table((*HEADER, say("example.column.exact")), cells, "lllll")

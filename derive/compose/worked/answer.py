@@ -35,14 +35,14 @@ class _Factor:
 def answer_blocks(example: Example, rounding: Rounding) -> list[Block]:
     """For an example with a target that is `by_hand`. Where paths are long or many, it goes through error signals."""
     entry, *others = example.asked
-    products = [] if others else list(islice(_products(example, entry), MOST_PRODUCTS + 1))
+    products = [] if others else list(islice(path_products(example, entry), MOST_PRODUCTS + 1))
     if 0 < len(products) <= MOST_PRODUCTS:
         return list(_factor_by_factor(example, rounding, entry, products))
     blocks = table_blocks(example, rounding)
     return blocks if others else [*blocks, Result((Sheet(example, rounding).fact(example.formulas.derivative(entry)),))]
 
 
-def _products(example: Example, entry: Ref) -> Iterator[Sequence[_Factor]]:
+def path_products(example: Example, entry: Ref) -> Iterator[Sequence[_Factor]]:
     """Each path from the objective to the entry, for each value of the indices that are summed along it."""
     subject, sizes = example.subject, example.sizes
     fixed = [fact for name, size in sizes.items() for fact in (Index.of(name) - size, Index.of(size) - Index.of(name))]

@@ -1,6 +1,7 @@
 """A network's formulas at one set of values. Each section of a worked example starts from this."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -111,6 +112,12 @@ class Example:
         if not self.by_hand and not Sizes(self.sizes).holds(axes, key_of(entries[0])):
             raise DeriveError(f"{source(entries[0])} is a fixed entry, which a summary of a large network leaves out.")
         return entries
+
+    def about(self, entry: Ref) -> "Example":
+        """The same moment, for one entry's gradient alone and with no update."""
+        other = copy(self)
+        other.target, other.asked, other.moment, other.after = Target(entry), [entry], self.moment, None
+        return other
 
     def moved_to(self, values: Mapping[str, Any]) -> Evaluation:
         """The forward pass with some values changed."""

@@ -8,6 +8,7 @@ from derive.document.blocks import Block, Bullets, Heading, Paragraph
 from derive.document.claims import Listing, Message, Text, equal, say
 from derive.expr.tree import ARGUMENT, ONE, RATE, ZERO, Add, Call, Div, Expr, Neg, Ref
 from derive.expr.walk import nodes
+from derive.model.network import Network
 from derive.numeric.entries import entries
 from derive.numeric.remarks import CORNERS
 from derive.numeric.rounding import digits_apart
@@ -28,20 +29,27 @@ def given_blocks(example: Example, rounding: Rounding, among: Collection[Ref] | 
     yield Heading(say("example.stage.given"))
     if opening := tuple(drawn_notes(example)):
         yield Paragraph(opening)
-    items = _listed(
-        sheet, [it for it, own in network.quantities.items() if own.given and it not in network.parameters], among
-    )
-    items += _listed(sheet, network.parameters, among)
+    items = given_values(sheet, among)
     if network.learning_rate and (among is None or any(it.name in network.parameters for it in example.asked)):
         items.append(say("example.rate", rate=sheet.fact(RATE)))
     if items:
         yield Bullets(tuple(items))
+    rule = say(f"example.rounding.{'carry' if rounding.carry else 'exact'}", count=rounding.digits)
+    yield Paragraph((*calculator_notes(network), rule))
+
+
+def given_values(sheet: Sheet, among: Collection[Ref] | None) -> list[Text]:
+    network = sheet.example.subject.written
+    data = [name for name, it in network.quantities.items() if it.given and name not in network.parameters]
+    return _listed(sheet, data, among) + _listed(sheet, network.parameters, among)
+
+
+def calculator_notes(network: Network) -> list[Message]:
     called = {it.function for own in network.definitions for it in nodes(own.body) if isinstance(it, Call)}
     keys = tuple(equal(Call(name, (ARGUMENT,)), body) for name, body in _SPELLED_OUT.items() if name in called)
     notes = [say("example.functions", functions=Listing(keys))] if keys else []
     notes += [say("example.natural_log")] * ("log" in called)
-    notes += [say("example.radians")] * (not called.isdisjoint(("sin", "cos")))
-    yield Paragraph((*notes, say(f"example.rounding.{'carry' if rounding.carry else 'exact'}", count=rounding.digits)))
+    return notes + [say("example.radians")] * (not called.isdisjoint(("sin", "cos")))
 
 
 def _listed(sheet: Sheet, names: Sequence[str], among: Collection[Ref] | None) -> list[Text]:

@@ -118,9 +118,7 @@ class Sheet:
         numbers, meaning = self._put_in(written)
         value, typed = self.run.value(gives), value_if_any(self.run, numbers)
         if self.carry:
-            if typed is None:
-                raise DeriveError(f"with rounded operands, {source(numbers)[:200]} has no value. Use more --digits.")
-            self.figures[gives] = numbers if isinstance(numbers, Num) and numbers.places else figure(typed, self.digits)
+            self._carry(numbers, typed, gives)
         result = self._figure(gives)
         # Beside a far larger operand, a small one may be lost even in the digits that are not printed.
         sure = all(not it.value or FAINT < abs(it.value) < 1 / FAINT for it in nodes(numbers) if isinstance(it, Num))
@@ -137,6 +135,17 @@ class Sheet:
             meanings=(*symbols, meaning, gives),
             carried=self.carry,
         )
+
+    def carry_over(self, written: Expr, gives: Expr) -> Decimal:
+        """What a carried line gives for a formula that is already opened, where no line is to be printed."""
+        numbers, _ = self._put_in(written)
+        return self._carry(numbers, value_if_any(self.run, numbers), gives)
+
+    def _carry(self, numbers: Expr, typed: Decimal | None, gives: Expr) -> Decimal:
+        if typed is None:
+            raise DeriveError(f"with rounded operands, {source(numbers)[:200]} has no value. Use more --digits.")
+        self.figures[gives] = numbers if isinstance(numbers, Num) and numbers.places else figure(typed, self.digits)
+        return typed
 
     def _note_slip(self, numbers: Expr, result: Expr, typed: Decimal | None) -> None:
         if typed is not None and isinstance(result, Num) and not (self.slip and size(self.slip.left) <= size(numbers)):

@@ -1,0 +1,50 @@
+"""`derive exam`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+import derive
+from derive.cli.options import ON_A_NETWORK, OUTPUT, deliver, notice, with_options
+
+
+@click.command()
+@click.argument("network")
+@click.argument("target", required=False)
+@click.option("--variants", type=int, default=1, metavar="N", help="The number of different sheets (1).")
+@click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same exam (0).")
+@click.option(
+    "--questions", metavar="LIST", help="The kinds, in order, with commas; else all that the network supports."
+)
+@click.option("--solutions", is_flag=True, help="Put the worked answers on the sheets, and make no key.")
+@click.option("--digits", type=int, default=4, metavar="N", help="Decimals to work to (4); more for a small number.")
+@click.option("--networks", metavar="DIR", help="Also write each variant's network file into this folder.")
+@partial(with_options, options=[*OUTPUT, *ON_A_NETWORK])
+def exam(
+    output: str | None, format: str | None, engine: str, fragment: bool, networks: str | None, **options: Any
+) -> None:
+    """Set question sheets, with a separate key.
+
+    With -o exam.pdf the key goes to exam-key.pdf. With -o quiz.xml or --format moodle, the questions are for Moodle.
+
+    The kinds of question are formula, gradient, update, factors, choice, shared, zero-input, half, step, select, cost
+    and activation.
+
+    \b
+    Example:
+      derive exam 2-2-1 --variants 30 --seed 7 -o exam.pdf
+      derive exam mazur --questions gradient,update,choice --variants 100 -o quiz.xml
+    """
+    pages, format = derive.exam(**options), format and format.lower()
+    to_file = bool(output and output != "-")
+    with pages.networks_in(networks):
+        deliver(pages if to_file else pages.with_key, output, format, engine.lower(), fragment)
+    if output and to_file and (key := pages.key_path(output, format)):
+        notice(f"Wrote its key, with the answers, to {key}.")
+    if networks:
+        notice(f"Wrote each variant's network into {networks}.")
+    for kind, reason in pages.left_out.items():
+        notice(f"Left out the question '{kind}': {reason}.")
+    if pages.distinct < options["variants"]:
+        notice(f"Only {pages.distinct} of the sheets differ; the questions gradient and update would tell all apart.")

@@ -1,0 +1,1 @@
+"""Questions about a network, the sheets that hold them, and their key."""

@@ -1,0 +1,97 @@
+"""An exam as Moodle XML: a category for each question, which holds its variants."""
+
+import html
+import re
+from functools import cache
+
+from derive.document.blocks import Part
+from derive.document.claims import Text, say
+from derive.document.questions import Exam, Question, Variant
+from derive.render.environment import environment, fill
+from derive.render.layout import Piece
+from derive.render.layouts import Layouts
+from derive.render.markup import PLAIN, Markup, flat
+from derive.render.messages import Catalogue
+
+WIDTH = 40
+
+
+def _words(text: str) -> str:
+    """MathJax finds no delimiter that an element cuts in two."""
+    return re.sub(r"[\\$]", r"<span>\g<0></span>", html.escape(text))
+
+
+def _maths(formula: str) -> str:
+    return rf"\({html.escape(flat(formula), quote=False)}\)"
+
+
+MOODLE = Markup(
+    "latex",
+    escape=_words,
+    bold="<strong>{}</strong>".format,
+    inline=_maths,
+    cell=_maths,
+    display=lambda formula: _maths(rf"\displaystyle {formula}"),
+    apostrophe="’",
+)
+
+
+def moodle(exam: Exam, catalogue: Catalogue) -> str:
+    """Each question repeats the network and its values, since a quiz draws them one by one."""
+    jinja = environment(("moodle", "html"), catalogue.templates and catalogue.templates.absolute())
+    layouts = Layouts(catalogue, MOODLE, WIDTH)
+    filled: dict[int, str] = {}
+
+    def page(*parts: Part | None) -> str:
+        pieces: list[Piece] = [it for part in parts if part for it in layouts.pieces(part) if it.kind != "heading"]
+        filled.update({id(it): fill(jinja, it.kind, {"block": it}) for it in pieces if id(it) not in filled})
+        return "\n".join(filled[id(it)] for it in pieces)
+
+    def plain(text: Text) -> str:
+        return PLAIN.spell(catalogue.runs(text), layouts.of(exam.setting).maths)
+
+    @cache
+    def kind_name(kind: str) -> str:
+        return plain(say(f"exam.kind.{kind.replace('-', '_')}"))
+
+    def entry(question: Question, number: int, variant: Variant) -> dict[str, object]:
+        layout, right = layouts.of(question.prompt), len(question.right_letters)
+        # Ticking everything earns nothing. Moodle refuses any share that is not on its list, which has these.
+        wrong = -100 / (len(question.options) - right) if question.several else 0
+        return {
+            "type": "numerical" if question.number else "multichoice" if question.options else "essay",
+            "name": plain(say("exam.moodle.name", kind=kind_name(question.kind), number=number)),
+            "text": page(exam.setting, variant.values if question.number else None, question.prompt),
+            "solution": "" if question.options else page(question.answer),
+            "marks": question.marks,
+            "single": not question.several,
+            "options": [
+                {
+                    "fraction": f"{100 / right if it.right else wrong:.5f}".rstrip("0").rstrip("."),
+                    "text": layout.text(it.text),
+                    "feedback": layout.text(it.why),
+                }
+                for it in question.options
+            ],
+            "value": question.number and question.number.value,
+            "tolerance": question.number and float(question.number.tolerance.value),
+        }
+
+    title = exam.setting.network.title
+    folder = (
+        say("exam.moodle.titled", title=title, seed=exam.seed) if title else say("exam.moodle.folder", seed=exam.seed)
+    )
+    categories = []
+    for at, first in enumerate(exam.variants[0].questions):
+        versions: dict[Question, tuple[int, Variant]] = {}
+        for number, variant in enumerate(exam.variants, 1):
+            versions.setdefault(variant.questions[at], (number, variant))
+        name = say("exam.moodle.category", number=f"{at + 1:02}", kind=kind_name(first.kind))
+        categories.append(
+            {
+                # A single slash would start another category.
+                "path": "/".join(plain(it).replace("/", "//") for it in (folder, name)),
+                "questions": [entry(question, *place) for question, place in versions.items()],
+            }
+        )
+    return fill(jinja, "quiz", {"categories": categories}) + "\n"

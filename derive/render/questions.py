@@ -1,0 +1,60 @@
+"""An exam as JSON."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from derive.document.blocks import Block, Bullets, Equations, Paragraph, Result, Step, Table, Verified
+from derive.document.claims import Listing, Text
+from derive.document.questions import Exam, Question
+from derive.render.data import printed
+from derive.render.messages import Catalogue
+from derive.spec.write import network_file
+
+
+def exam_json(exam: Exam, key: Verified, catalogue: Catalogue) -> str:
+    @cache
+    def entry(question: Question) -> dict[str, Any]:
+        asked = {
+            "text": Paragraph(tuple(_words(question.prompt.blocks))),
+            "options": [
+                {"letter": it.letter, "text": Paragraph(it.text), "right": it.right, "why": Paragraph(it.why)}
+                for it in question.options
+            ],
+        }
+        solution = Paragraph(tuple(_words(question.answer.blocks)))
+        answered: dict[str, Any] = {"answer": solution, "solution": solution}
+        if number := question.number:
+            answered |= {"answer": number.value, "tolerance": float(number.tolerance.value)}
+        elif letters := question.right_letters:
+            answered["answer"] = letters if question.several else letters[0]
+        return {
+            "kind": question.kind,
+            "target": question.target,
+            "marks": question.marks,
+            **printed(asked, question.prompt, catalogue),
+            **printed(answered | dict(question.data), question.answer, catalogue),
+        }
+
+    variants = [
+        {"number": at, "network": network_file(it.network), "questions": list(map(entry, it.questions))}
+        for at, it in enumerate(exam.variants, 1)
+    ]
+    closing = printed({"left_out": exam.left_out, "checked": key.checked}, exam.setting, catalogue)
+    return json.dumps({"seed": exam.seed, "variants": variants} | closing, indent=2, ensure_ascii=False) + "\n"
+
+
+def _words(blocks: Iterable[Block]) -> Iterator[Text]:
+    for block in blocks:
+        match block:
+            case Paragraph(text):
+                yield text
+            case Bullets(items):
+                yield items
+            case Step(_, reason, claims):
+                yield reason, Listing(claims), ";"
+            case Equations(claims) | Result(claims):
+                yield Listing(claims), ";"
+            case Table(header, rows):
+                yield from ((*(it for cell in row for it in (cell, "|")),)[:-1] + (";",) for row in (header, *rows))

@@ -56,6 +56,7 @@ def test_what_steps_derives_is_accepted(case):
         "diff(E, w1[a,b]) = " + RIGHT.replace("j", "a").replace(",i]", ",b]"),
         f"d[n,k] = -2 * {ERROR} * {SLOPE2}\nc[n,j] = {SLOPE1} * sum(k, w2[k,j] * d[n,k])\nsum(n, c[n,j] * x[n,i])",
         r"\sum_n \delta^{(1)}_{j,n} x_{i,n}",
+        r"\sum_n x_i \tanh'(\sum_i w_{ji} x_i) \sum_k w_{kj} \delta_k",
         r"\delta_k = (t_k - g_k) g_k (1 - g_k); -2 \sum_n x_i \operatorname{sech}^2(a_j) \sum_k w_{kj} \delta_k",
         r"e_{k,n} = t_k - g_k; -2 \sum_{n,k} e_{k,n} \sigma'(a_k) w_{kj} (1 - h_j^2) x_i",
         r"$\frac{\partial E}{\partial w_{ji}} = \sum_n \frac{\partial E}{\partial h_j} \frac{x_i}{\cosh^2 a_j}$.",
@@ -91,6 +92,19 @@ def test_mistakes_are_named(old, new, expected):
     assert not verdict.right
     assert kinds(verdict)[:1] == ([expected] if expected else [])
     assert ("None of the usual mistakes" in verdict.text()) == (expected is None)
+
+
+@pytest.mark.parametrize(
+    ("weight", "inner", "expected"),
+    [("31", "3", "swapped"), ("13", "5", None), (None, "j", "sum_kept")],
+)
+def test_mistakes_in_a_named_entry(weight, inner, expected):
+    link = f"w^{{(2)}}_{{{weight}}}" if weight else r"\sum_j w^{(2)}_j"
+    verdict = derive.check(
+        "one-hidden-layer", "w1[3,5]", rf"-2 \sum_n (t - g) g'(a^{{(2)}}) {link} h'(a^{{(1)}}_{inner}) x_5"
+    )
+    assert not verdict.right
+    assert kinds(verdict) == [{expected}] * bool(expected)
 
 
 def test_recurrences_and_a_truncated_one():

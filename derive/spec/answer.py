@@ -23,6 +23,7 @@ from derive.spec.latex.typed import Typed, placed
 class Answer:
     network: Network  # with the person's own quantities
     formula: Expr
+    with_biases: Expr  # the same, where a sum over a neuron's inputs that states no limits takes in the bias
     loose: tuple[Range, ...]  # indices that are neither the target's nor summed
     needs: tuple[Index, ...]  # the least sizes for the target and for the entries named
 
@@ -41,12 +42,13 @@ def read_answer(network: Network, notation: Notation, target: Target, given: Any
     formula = substitute(formula, _target_letters(network, target, formula))
     own = {over.index for over in target.ranges}
     loose = tuple(Range(index, extent) for index, extent in ranges_of(network, formula).items() if index not in own)
-    formula = settled(network, formula, (*target.ranges, *loose))
+    ways = (False, notation.bias_as_weight)
+    formula, with_biases = (settled(network, formula, (*target.ranges, *loose), from_zero=it) for it in ways)
     if ARGUMENT in references(formula):
         raise DeriveError("the answer holds a function's argument, which is no quantity of this network.")
     if Total(network.objective, target.entry) in nodes(formula):
         raise DeriveError("this answer holds the very derivative that is asked for; write it out.")
-    return Answer(network, formula, loose, (*target.needs, *least_sizes(network, [formula])))
+    return Answer(network, formula, with_biases, loose, (*target.needs, *least_sizes(network, [formula])))
 
 
 def _from_text(typed: Typed, target: Target) -> tuple[Network, Expr]:

@@ -43,13 +43,23 @@ def compare(network: Network, claim: Claim, needs: Sequence[Index]) -> Compariso
     return own
 
 
+def reads_missing_entry(comparison: Comparison) -> bool:
+    return comparison.difference is not None and "does not exist" in comparison.difference.fault
+
+
 def relied_on(network: Network, formulas: Collection[Expr]) -> dict[str, int]:
     """The known sizes, less any large one that no number in the formulas could stand for."""
-    found = [node for formula in formulas for node in nodes(formula)]
-    numbered = any(isinstance(node, Num) and abs(node.value) not in _PLAIN for node in found) or any(
-        not index.terms and index.constant > 2 for node in found for index in own_subscripts(node)
-    )
+    numbered = any(map(may_rely_on_sizes, formulas))
     return {name: size for name, size in network.sizes.items() if size <= LONG or numbered}
+
+
+def may_rely_on_sizes(formula: Expr) -> bool:
+    return _has_numbered_limit(formula) or any(
+        abs(node.value) not in _PLAIN
+        if isinstance(node, Num)
+        else any(not index.terms and index.constant > 2 for index in own_subscripts(node))
+        for node in nodes(formula)
+    )
 
 
 def _has_numbered_limit(formula: Expr) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
+from operator import mul
 
 from derive.calculus.chain import Gradient
 from derive.calculus.collapse import pruned, same
@@ -13,7 +15,7 @@ from derive.compose.marking.activations import Activations
 from derive.compose.marking.backward import Backward
 from derive.compose.marking.edits import Site, new_entries, new_slope
 from derive.compose.marking.mistake import Edit, Mistake, why
-from derive.compose.marking.mix_ups import swapped_target, transposes, wrong_inputs
+from derive.compose.marking.mix_ups import sums_kept, swapped_target, transposes, wrong_inputs
 from derive.document.claims import Listing, Text
 from derive.expr.index import Index
 from derive.expr.tree import RATE, Call, Count, Expr, Mul, Pow, Ref, Total, When, number, subtract
@@ -44,6 +46,7 @@ def catalogue(backward: Backward) -> list[Mistake]:
     found += _paths(backward, sites)
     found += wrong_inputs(backward)
     found += swapped_target(backward)
+    found += sums_kept(backward)
     found += _early_updates(backward, sites)
     for site in sites:
         found += _lost_factors(site)
@@ -84,6 +87,9 @@ def _sums(backward: Backward, site: Site) -> Iterator[Mistake]:
         softmax = any(isinstance(node, Call) and node.function == "exp" for node in nodes(link.definition.body))
         kind = "softmax_diagonal" if softmax else "diagonal"
         yield Mistake(kind, why("diagonal", user=link.user, used=link.used), site, new_slope(_diagonal))
+        if softmax:
+            again = new_slope(lambda it: it.slope * _own_slope(it))
+            yield Mistake("activation_twice", why("softmax_twice", user=link.user), site, again)
     for place, over in enumerate(link.sums):
         alike = tuple(it for it in site if len(it.sums) == len(link.sums))
         facts: dict[str, Text] = {"index": Count(Index.of(over.index)), "user": link.user, "used": link.used}
@@ -101,14 +107,19 @@ def _may_be_samples(backward: Backward, link: Link, size: Index) -> bool:
     return size.bare == stack.samples if stack else link.used.name == backward.target.entry.name
 
 
-def _diagonal(link: Link) -> Term:
+def _own_entry(link: Link) -> dict[str, Index]:
+    """The values of the summed indices at which the user has the subscripts of what it reads."""
     summed = {over.index for over in link.sums}
     pairs = zip(link.user.subscripts, link.used.subscripts, strict=True)
-    own = {index.bare: used for index, used in pairs if index.bare and index.bare in summed}
-    slope = bracketed(gathered([pruned(part.substitute(own), link.scope) for part in link.parts]))
-    for index, used in own.items():
-        slope *= same(Index.of(index), used)
-    return slope
+    return {index.bare: used for index, used in pairs if index.bare and index.bare in summed}
+
+
+def _own_slope(link: Link) -> Term:
+    return bracketed(gathered([pruned(part.substitute(_own_entry(link)), link.scope) for part in link.parts]))
+
+
+def _diagonal(link: Link) -> Term:
+    return reduce(mul, (same(Index.of(index), used) for index, used in _own_entry(link).items()), _own_slope(link))
 
 
 def _without_sum(place: int) -> Edit:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from derive.calculus.uses import function_slope
-from derive.compose.marking.agreement import Comparison, has_values
+from derive.compose.marking.agreement import Comparison, has_values, reads_missing_entry
 from derive.compose.subject import Subject
 from derive.compose.worked.example import Example
 from derive.compose.worked.formulas import Formulas
@@ -43,7 +43,7 @@ def counterexample(subject: Subject, comparison: Comparison, needs: Sequence[Ind
     claim, found = comparison.claim, comparison.difference
     assert found is not None
     if found.fault:
-        key = "missing" if "exist" in found.fault else "no_value"
+        key = "missing" if reads_missing_entry(comparison) else "no_value"
         return Shown([Paragraph(say(f"check.example.{key}"))], {"fault": found.fault})
     for network, seed in _networks(subject.written, claim, found, needs):
         with suppress(DeriveError, Undefined, OutOfRange, Kink):

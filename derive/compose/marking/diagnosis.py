@@ -6,17 +6,18 @@ from typing import TypeAlias
 
 from mpmath import mp
 
-from derive.compose.marking.agreement import relied_on
+from derive.compose.marking.agreement import may_rely_on_sizes
 from derive.compose.marking.backward import Attempt, Backward
 from derive.compose.marking.catalogue import catalogue
 from derive.compose.marking.mistake import Mistake
 from derive.compose.marking.probe import Spot, Value, alike, drawn_spots, values
 from derive.expr.index import Index, Range
 from derive.expr.tree import Expr
+from derive.expr.walk import references
 from derive.numeric.points import DIGITS
 from derive.numeric.sizes import LONG, small_sizes
 
-PAIR_WORK = 6000  # pairs tried, times the links that each passes
+PAIR_WORK = 3000  # pairs tried, times the links that each passes
 MAX_EXPLANATIONS = 5
 
 Explanation: TypeAlias = tuple[Mistake, ...]
@@ -32,11 +33,11 @@ def explain_formula(
     # Swapped indices have a value only where their axes are equally long.
     square = dict.fromkeys(network.size_names, side := max([3, *general[0].values()]))
     fits = all(need.value(square) >= 0 for need in needs) and (side <= LONG or network.stack is not None)
-    known = relied_on(network, [formula])
+    known = network.sizes if may_rely_on_sizes(formula) else {}
     with mp.workdps(DIGITS):
         probes = [
             drawn_spots(network, shapes, (*target.ranges, *loose), (target.entry, formula))
-            for shapes in ([*general, *[square] * fits], [it | known for it in general] * bool(known))
+            for shapes in ([*general, *[square] * fits], [{**it, **known} for it in general] * bool(known))
         ]
         tests = [test for spots in probes if (test := _same_values(backward, formula, loose, spots))]
         return explain(backward, tests, [*probes[0][:1], *probes[0][-2:]])
@@ -44,8 +45,8 @@ def explain_formula(
 
 def _same_values(backward: Backward, formula: Expr, loose: Sequence[Range], spots: Sequence[Spot]) -> Test | None:
     """None where these spots cannot tell the formula from the gradient, or from 0."""
-    given = list(values(formula, spots))
-    if all(it == 0 for it in given) or all(map(alike, given, values(backward.attempt().formula, spots))):
+    given, true = list(values(formula, spots)), backward.attempt().formula
+    if all(it == 0 for it in given) or all(map(alike, given, values(true, spots))):
         return None
     wanted = sorted(loose, key=lambda it: str(it.span))
 
@@ -53,8 +54,11 @@ def _same_values(backward: Backward, formula: Expr, loose: Sequence[Range], spot
         own = sorted(attempt.loose, key=lambda it: str(it.span))
         if [it.span for it in own] != [it.span for it in wanted]:
             return False
-        if all(it is None for it in given) and [it.kind for it in attempt.mistakes] != ["swapped"]:
-            return False
+        if all(it is None for it in given):
+            # With no value to go by, the mistake must bring in an entry that the formula has.
+            brought_in = {*references(attempt.formula)} - {*references(true)}
+            if len(attempt.mistakes) > 1 or brought_in.isdisjoint(references(formula)):
+                return False
         names = [(mine.index, theirs.index) for mine, theirs in zip(own, wanted, strict=True)]
         places = ((run, at | {mine: at[theirs] for mine, theirs in names}) for run, at in spots)
         return all(map(alike, given, values(attempt.formula, places, attempt.signals)))

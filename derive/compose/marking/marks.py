@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from derive.compose.marking.agreement import Comparison
+from derive.compose.marking.agreement import Comparison, reads_missing_entry
 from derive.compose.marking.backward import Backward
 from derive.compose.marking.counterexample import counterexample, from_formulas, in_numbers, with_slopes
 from derive.compose.marking.diagnosis import Explanation, explain_formula
@@ -52,12 +52,12 @@ class Marker:
         network = with_slopes(self.subject.written, self._formulas)
         return Example(Formulas(Subject(network, self.subject.notation, asked=self.subject.asked)))
 
-    def formula(self, comparison: Comparison, needs: Sequence[Index], *, explained: bool = True) -> Mark:
+    def formula(self, comparison: Comparison, needs: Sequence[Index]) -> Mark:
         claim, fault = comparison.claim, comparison.difference and comparison.difference.fault
         blocks: list[Block] = [] if fault else [Equations((claim,))]
-        backward = self._backward(claim.left, comparison, needs) if explained else None
+        backward = self._backward(claim.left, comparison, needs)
         explanations: list[Explanation] = []
-        if backward:
+        if backward and (not fault or reads_missing_entry(comparison)):
             loose = [over for over in claim.ranges if over not in backward.target.ranges]
             explanations = explain_formula(backward, claim.right, loose, needs)
             blocks += finding_blocks(self.subject, explanations)

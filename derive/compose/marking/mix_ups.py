@@ -1,6 +1,7 @@
 """Mistakes that take one entry for another: the wrong input, a transpose, swapped indices."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 from derive.calculus.links import Link
@@ -8,9 +9,9 @@ from derive.calculus.terms import total
 from derive.compose.marking.backward import Backward
 from derive.compose.marking.edits import Site, new_entries
 from derive.compose.marking.mistake import Mistake, why
-from derive.expr.index import Index
-from derive.expr.tree import Call, Expr, Ref, Total
-from derive.expr.walk import references, substitute
+from derive.expr.index import Index, Range
+from derive.expr.tree import Call, Count, Expr, Reduce, Ref, Total
+from derive.expr.walk import fresh, references, substitute, substitute_ref
 from derive.model.network import Network
 
 NEIGHBOURS = 4  # entries to either side that may be taken for the right input
@@ -76,16 +77,29 @@ def swapped_target(backward: Backward) -> Iterator[Mistake]:
             yield Mistake("swapped", why("swapped", right=entry, wrong=other), finish=_gradient_of(backward, other))
 
 
+def sums_kept(backward: Backward) -> Iterator[Mistake]:
+    """A sum over the target's own index, of which only one term should have survived."""
+    entry, network = backward.target.entry, backward.network
+    for place, axis in enumerate(network.quantities[entry.name].axes):
+        if axis.low != axis.high:
+            letter = fresh("q", {*network.names, *network.indices, *backward.gradient.scope.indices})
+            other = Ref(entry.name, (*entry.subscripts[:place], Index.of(letter), *entry.subscripts[place + 1 :]))
+            told = why("sum_kept", target=entry, index=Count(entry.subscripts[place]))
+            yield Mistake("sum_kept", told, finish=partial(_summed, Range(letter, axis), _gradient_of(backward, other)))
+
+
+def _summed(over: Range, term: Callable[[Expr], Expr], formula: Expr) -> Expr:
+    return Reduce("sum", over, term(formula))
+
+
 def _gradient_of(backward: Backward, other: Ref) -> Callable[[Expr], Expr]:
     letters = {own.bare: new for own, new in zip(backward.target.entry.subscripts, other.subscripts, strict=True)}
     if letters.keys() <= backward.gradient.scope.indices:
         return lambda formula: substitute(formula, {name: new for name, new in letters.items() if name})
-    if backward.signals:
-        return lambda _: Total(backward.network.objective, other)
     general, ranges = backward.network.general(other.name)
     values = {own.bare: new for own, new in zip(general.subscripts, other.subscripts, strict=True) if own.bare}
     scope = backward.network.scope.within(ranges)
-    if len(values) < len(other.subscripts):
+    if backward.signals or substitute_ref(general, values) != other:
         return lambda _: Total(backward.network.objective, other)
     formula = substitute(total(backward.subject.chain.gradient(general, scope).terms), values)
     return lambda _: formula

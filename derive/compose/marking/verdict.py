@@ -16,9 +16,15 @@ from derive.spec.answer import Answer
 
 
 def compared(answer: Answer, target: Target) -> tuple[Network, Comparison]:
-    network = with_bias_units(answer.network, [answer.formula])
-    claim = equal(Total(network.objective, target.entry), answer.formula, ranges=(*target.ranges, *answer.loose))
-    return network, compare(network, claim, answer.needs)
+    """The reading that is right, or else the plain one, with the network that it needs."""
+    found = []
+    for formula in dict.fromkeys((answer.formula, answer.with_biases)):
+        network = with_bias_units(answer.network, [formula])
+        claim = equal(Total(network.objective, target.entry), formula, ranges=(*target.ranges, *answer.loose))
+        found.append((network, comparison := compare(network, claim, answer.needs)))
+        if comparison.difference is None:
+            return found[-1]
+    return found[0]
 
 
 def verdict(answer: Answer, target: Target, notation: Notation, language: str) -> Document:

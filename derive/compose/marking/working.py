@@ -66,7 +66,8 @@ def marked_working(working: Working, notation: Notation, language: str) -> Docum
         general = [it.comparison.claim for it in lines if it.holds and it.comparison]
         blocks = [Paragraph(say("check.lines.last")), Equations((general[-1],))] if general else []
     data = {"right": not wrong, "mistakes": [it.pop("told") for it in wrong], "lines": wrong, "equations": len(lines)}
-    part = Part(network, notation, (Paragraph(opening), *blocks), data, needs)
+    defined = [say("check.lines.defined", count=len(it), lines=Listing(it)) for it in [working.defining] if it]
+    part = Part(network, notation, (Paragraph((opening, *defined)), *blocks), data, needs)
     return Document(say("check.lines.title"), (part,), language)
 
 

@@ -28,7 +28,7 @@ class Member:
 
     readings: tuple[Expr, ...]
     line: int
-    text: str
+    text: str  # with the relation before it, and for the second member with the first
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Assertion:
 class Working:
     network: Network  # with the person's own quantities
     assertions: tuple[Assertion, ...]
+    defining: tuple[int, ...]  # the lines that bring those in
 
 
 def read_claims(network: Network, notation: Notation, text: str) -> Working:
@@ -69,7 +70,8 @@ def read_claims(network: Network, notation: Notation, text: str) -> Working:
         if not checked:
             raise DeriveError("there is nothing to check; write an equation a line, as in diff(E, w[j,i]) = ...")
         extended = with_own_quantities(network, equations, {})
-        return Working(extended, tuple(_assertion(typed, extended, it) for it in checked))
+        assertions = tuple(_assertion(typed, extended, it) for it in checked)
+        return Working(extended, assertions, tuple(dict.fromkeys(it.line for it in equations if it.line)))
 
 
 def _apart(typed: Typed, statement: Statement) -> Iterator[Statement]:
@@ -117,11 +119,14 @@ def _assertion(typed: Typed, network: Network, statement: Statement) -> Assertio
     extents = ranges_of(network, Add((*trees, *provided))) | stated
     ranges = tuple(Range(index, extent) for index, extent in extents.items())
     members = []
-    for side, tree in zip(statement.sides, trees, strict=True):
+    texts = [typed.slice(side) for side in statement.sides]
+    texts[1:] = [f"{relation} {text}" for relation, text in zip(statement.relations, texts[1:], strict=True)]
+    texts[1] = f"{texts[0]} {texts[1]}"
+    for side, tree, text in zip(statement.sides, trees, texts, strict=True):
         with located(line=typed.line(side)):
             ways = (False, True) if typed.notation.bias_as_weight else (False,)
             readings = dict.fromkeys(settled(network, tree, ranges, from_zero=it) for it in ways)
-        members.append(Member(tuple(readings), typed.line(side), typed.slice(side)))
+        members.append(Member(tuple(readings), typed.line(side), text))
     with located(line=members[0].line):
         for condition in provided:
             settled(network, condition, ranges)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from derive.expr.index import Index, Span
 from derive.expr.source import source
 from derive.expr.tree import Ref
+from derive.model.network import Quantity
 from derive.notation.symbol import Axis, Mark, Symbol
 from derive.spec.latex.subscripts import LONGEST, Letters, glyph_tokens, mark_spelling, spelling
 from derive.spec.latex.tokens import Misread, Tokens
@@ -161,7 +162,8 @@ class Entries:
                 cost += self._misfit(given[position], axis) + 2 * UNUSUAL * (is_sample and not given[position].terms)
             elif axis.low == axis.high:
                 subscripts.append(axis.low)
-                cost += UNUSUAL * (any(it.content == Axis(position) for it in self._marks(name)))
+                marks = [it for it in self._marks(name) if it.content == Axis(position)]
+                cost += UNUSUAL * bool(marks) + self._run_together(quantity, given) * any(it.packed for it in marks)
             elif is_sample and not strict:
                 summed = [index for index, extent in self.spans.items() if extent and self._alike(extent, axis)]
                 subscripts.append(Index.of(summed[-1] if summed else quantity.letters[0]))
@@ -169,6 +171,11 @@ class Entries:
             else:
                 return None
         return Ref(name, tuple(subscripts)), cost
+
+    def _run_together(self, quantity: Quantity, given: Mapping[int, Index]) -> int:
+        """The 31 of w_31 is two subscripts. Only in a layer that is known to be so wide may it be one."""
+        long = [quantity.axes[at] for at, it in given.items() if not it.terms and it.constant > 9]
+        return sum(2 * UNUSUAL if axis.high.bare in self.network.sizes else MISFIT for axis in long)
 
     def _marks(self, name: str) -> tuple[Mark, ...]:
         symbol = self.vocabulary.symbols.quantities[name]

@@ -3,6 +3,7 @@ import sympy
 from conftest import case_file, every_case
 
 import derive
+from derive.testing import assert_gradient
 
 
 @pytest.fixture(scope="module")
@@ -151,3 +152,12 @@ def test_sympy_equations_as_input():
         sympy.Eq(a[j], sympy.Sum(w[j, i] * x[i], (i, 1, columns))), sympy.Eq(loss, sympy.Sum(a[j] ** 2, (j, 1, rows)))
     )
     assert derive.steps(network, "w").json()["formula"] == "2 * a[j] * x[i]"
+
+
+def test_a_condition_stays_inside_its_sum_in_sympy():
+    network = derive.equations("L = sum(n=1..2, w * exp(sum(i=1..2, relu(x[n,i]))))")
+    gradient = derive.steps(network, "w").sympy
+    x = sympy.IndexedBase("x")
+    values = {x[1, 1]: 1, x[1, 2]: -2, x[2, 1]: -3, x[2, 2]: 4}
+    assert gradient.doit().subs(values) == sympy.exp(1) + sympy.exp(4)
+    assert_gradient(network, "w", gradient)

@@ -9,6 +9,7 @@ from sympy.core.function import AppliedUndef
 
 from derive.errors import DeriveError
 from derive.expr.index import Index, Range, Span
+from derive.expr.nested_sums import Cases
 from derive.expr.parser import MAX_MAGNITUDE, affine, literal, tidy
 from derive.expr.to_sympy import ArgmaxOver, MaxOver
 from derive.expr.tree import (
@@ -60,6 +61,8 @@ def from_sympy(value: Any) -> Expr:
             function, low, high = value.args
             operator: Reduction = "argmax" if isinstance(value, ArgmaxOver) else "max"
             return _reduce(operator, function.variables[0], low, high, from_sympy(function.expr))
+        case Cases():
+            return _cases(sympy.Piecewise(*zip(value.args[::2], value.args[1::2], strict=True)))
         case sympy.Piecewise():
             return _cases(value)
         case sympy.Subs() | sympy.Derivative():

@@ -1,12 +1,30 @@
 """A SymPy sum whose body holds further sums with conditions in them.
 
 Sum() lifts every Piecewise to the top of its body, even out of an inner sum whose index the condition needs. With all
-the sums of a product in one Sum, there is no inner one to leave.
+the sums of a product in one Sum, there is no inner one to leave. A sum inside a function or a power stays where it
+is, and its conditions wait as Cases.
 """
 
 from typing import Any
 
 import sympy
+
+
+class Cases(sympy.Function):  # type: ignore[misc]
+    """Cases(value, condition, value, condition, ...): a Piecewise, as soon as no index is left in it."""
+
+    @classmethod
+    def eval(cls, *parts: Any) -> Any:
+        if any(symbol.is_integer for part in parts[1::2] for symbol in part.atoms(sympy.Symbol)):
+            return None
+        return sympy.Piecewise(*zip(parts[::2], parts[1::2], strict=True))
+
+
+def kept_in_place(body: Any) -> Any:
+    def waiting(inner: Any) -> Any:
+        return inner.replace(sympy.Piecewise, lambda *pairs: Cases(*(part for pair in pairs for part in pair)))
+
+    return body.replace(lambda it: isinstance(it, sympy.Sum | sympy.Product | sympy.Lambda), waiting)
 
 
 def summed(body: Any, *limits: Any) -> Any:
@@ -27,4 +45,4 @@ def summed(body: Any, *limits: Any) -> Any:
                 name = next(it for number in range(2, len(taken) + 3) if (it := f"{index}{number}") not in taken)
                 factor = factor.xreplace({index: sympy.Symbol(name, **index.assumptions0)})
             return summed(rest * factor.function, *factor.limits, *limits)
-    return sympy.Sum(body, *limits)
+    return sympy.Sum(kept_in_place(body), *limits)

@@ -8,7 +8,7 @@ import sympy
 
 from derive.expr.guards import guards_of, inequalities
 from derive.expr.index import Index, Scope
-from derive.expr.nested_sums import summed
+from derive.expr.nested_sums import kept_in_place, summed
 from derive.expr.tree import (
     ARGUMENT,
     Add,
@@ -168,4 +168,5 @@ class _Writer:
             return (MaxOver if expr.operator == "max" else ArgmaxOver)(sympy.Lambda(index, body), low, high)
         if not self.scope.proves(expr.over.span.length):
             high = sympy.Max(high, low - 1)  # to SymPy a sum from 3 to 1 is not empty, but minus the term at 2
-        return (summed if expr.operator == "sum" else sympy.Product)(body, (index, low, high))
+        limits = index, low, high
+        return summed(body, limits) if expr.operator == "sum" else sympy.Product(kept_in_place(body), limits)

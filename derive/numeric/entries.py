@@ -26,9 +26,16 @@ def gradient_of(entry: Ref) -> Ref:
     return Ref(GRADIENT + entry.name, entry.subscripts)
 
 
-def with_gradients_read(expr: Expr) -> Expr:
+def with_gradients_read(expr: Expr, objective: Ref) -> Expr:
     """With each derivative of the objective read from the quantity that computes it."""
-    return rewrite(expr, lambda it: gradient_of(it.by) if isinstance(it, Total) and isinstance(it.by, Ref) else it)
+
+    def read(node: Expr) -> Expr:
+        match node:
+            case Total(of, Ref() as by) if of == objective:
+                return gradient_of(by)
+        return node
+
+    return rewrite(expr, read)
 
 
 def key_of(entry: Ref) -> Key:

@@ -46,7 +46,7 @@ class Numbers:
 
     def value(self, expr: Expr) -> Text:
         """Nothing where it has none."""
-        exists = value_if_any(self._sheet.run, with_gradients_read(expr)) is not None
+        exists = value_if_any(self._sheet.run, with_gradients_read(expr, self._sheet.run.network.objective)) is not None
         return Side(self.equation(expr)) if exists else ""
 
     def derivative(self, expr: Expr) -> Text:

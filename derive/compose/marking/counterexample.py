@@ -16,8 +16,8 @@ from derive.document.blocks import Block, Equations, Paragraph
 from derive.document.claims import Claim, Listing, Text, Worked, say
 from derive.errors import DeriveError
 from derive.expr.index import Index
-from derive.expr.tree import ARGUMENT, RATE, Call, Count, Expr, Num, Total
-from derive.expr.walk import nodes, references, rewrite, substitute
+from derive.expr.tree import ARGUMENT, RATE, Call, Count, Expr, Num
+from derive.expr.walk import nodes, references, substitute
 from derive.model.network import Function, Network
 from derive.numeric.entries import FEW_TERMS, entries, terms, with_gradients_read
 from derive.numeric.formula import At, Undefined
@@ -142,8 +142,7 @@ def _setting(written: Network, sheet: Sheet, indices: dict[str, Index]) -> Itera
 
 def from_formulas(example: Example, expr: Expr) -> Expr:
     """With each gradient of the objective read from its derived formula. Any other derivative is left to nudging."""
-    objective = example.subject.network.objective
-    return rewrite(expr, lambda it: with_gradients_read(it) if isinstance(it, Total) and it.of == objective else it)
+    return with_gradients_read(expr, example.subject.network.objective)
 
 
 def in_numbers(example: Example, expr: Expr, digits: int) -> Worked:

@@ -35,7 +35,7 @@ class Distractor:
 
 
 def distractors(subject: Subject, target: Target) -> list[Distractor]:
-    """No two are equal, none is right or 0, and each has a value at every size. The commonest mistakes come first."""
+    """No two are equal, none is right or 0, and each has a value at every size."""
     backward = Backward(subject, target)
     network = backward.network
     gradient = Total(network.objective, target.entry)

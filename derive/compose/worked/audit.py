@@ -77,7 +77,7 @@ class Audit:
     def _agree(self, moment: Moment, meaning: Expr, reference: Expr) -> bool:
         run = self._run(moment)
         if not isinstance(run, Exact):
-            return with_gradients_read(meaning) == reference
+            return with_gradients_read(meaning, moment.network.objective) == reference
         nudges = any(isinstance(node, Total | Local) for node in nodes(meaning))
         on_a_corner = nudges and any(remark in run.remarks for remark in CORNERS)
         digits, earlier = run.digits, None

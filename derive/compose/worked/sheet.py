@@ -77,7 +77,7 @@ class Sheet:
 
     def fact(self, expr: Expr, digits: int | None = None, name: Expr | None = None) -> Worked:
         """`expr` ≈ its value, which is never carried. A `name` is printed in its place."""
-        meaning = with_gradients_read(expr)
+        meaning = with_gradients_read(expr, self.run.network.objective)
         value = self.run.value(meaning)
         if digits is None and not self.carry:
             shown = self._figure(meaning)
@@ -104,7 +104,7 @@ class Sheet:
             case Ref(name) if name in self.example.values and (fixed := self.formula(expr)):
                 return self._put_in(opened(fixed, self.run.sizes))
             case Ref() | Count() | Reduce() | Total() | Local():
-                meaning = with_gradients_read(expr)
+                meaning = with_gradients_read(expr, self.run.network.objective)
                 self.has_long_sums |= isinstance(expr, Reduce) and expr.operator != "argmax"
                 return self._figure(meaning), meaning
         numbers, meanings = zip(*map(self._put_in, children(expr)), strict=True)

@@ -5,6 +5,7 @@ from html import escape
 from typing import Unpack
 
 from derive.api.example import MOST_DIGITS, USUAL_RATE, _check_whole
+from derive.api.notebook import publish
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.errors import DeriveError
@@ -17,7 +18,11 @@ class InteractivePages(Pages):
     """One HTML page. As a fragment it stands in a frame, which keeps its script and style apart from its host's."""
 
     def render(self, format: str, *, fragment: bool = False) -> str:
-        _refuse_unless_html(format)
+        if format != "html":
+            raise DeriveError(
+                f"an interactive page can only be HTML, not {format[:40]}. Name a file that ends in .html, "
+                "or use derive steps or derive example."
+            )
         from derive.render.explorer import explorer_page
 
         page = explorer_page(self.verified, self._templates)
@@ -31,19 +36,11 @@ class InteractivePages(Pages):
     def _repr_html_(self) -> str:
         return self.html(fragment=True)
 
-    def _outputs(self) -> list[dict[str, str]]:
-        return [{"text/html": self._repr_html_(), "text/plain": repr(self)}]
+    def _ipython_display_(self) -> None:
+        publish([{"text/html": self._repr_html_(), "text/plain": repr(self)}])
 
     def __str__(self) -> str:
         return repr(self)
-
-
-def _refuse_unless_html(format: str) -> None:
-    if format != "html":
-        raise DeriveError(
-            f"an interactive page can only be HTML, not {format[:40]}. Name a file that ends in .html, "
-            "or use derive steps or derive example."
-        )
 
 
 @room_to_recurse()

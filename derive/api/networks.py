@@ -1,5 +1,60 @@
-"""The three ways to a network."""
+"""The three ways to a network. Each gives one that displays itself in a notebook."""
 
-from derive.spec.equations import equations as equations
-from derive.spec.layers import layers as layers
-from derive.spec.load import load as load
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import TYPE_CHECKING, ParamSpec
+
+from derive.model.network import Network
+from derive.spec.equations import equations as read_equations
+from derive.spec.layers import layers as read_layers
+from derive.spec.load import load as read_network
+
+if TYPE_CHECKING:
+    from derive.api.pages import Pages
+
+Arguments = ParamSpec("Arguments")
+
+LISTED = 6  # parameters in a repr
+
+
+class DisplayedNetwork(Network):
+    """In a notebook: its equations, its symbols and its diagram."""
+
+    def __repr__(self) -> str:
+        title = f" {self.title[:60]!r}" if self.title else ""
+        size = f"{len(self.definitions)} equation{'s' * (len(self.definitions) > 1)}"
+        if self.stack:
+            size = "-".join(str(self.sizes.get(width.bare or "", width)) for width in self.stack.widths)
+        more = ", ..." * (len(self.parameters) > LISTED)
+        return f"<Network{title}: {size[:60]}; parameters {', '.join(self.parameters[:LISTED]) or 'none'}{more}>"
+
+    def _portrait(self) -> "Pages":
+        from derive.api.request import Request, room_to_recurse
+        from derive.compose.portrait import portrait
+
+        with room_to_recurse():
+            request = Request(self)
+            return request.pages(portrait(request.subject(), request.language))
+
+    def _repr_markdown_(self) -> str:
+        return self._portrait().markdown(fragment=not self.title)
+
+    def _ipython_display_(self) -> None:
+        from derive.api.notebook import outputs_of, publish
+
+        publish(outputs_of(self._repr_markdown_()))
+
+
+def _displayed(read: Callable[Arguments, Network]) -> Callable[Arguments, Network]:
+    @wraps(read)
+    def network(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Network:
+        plain = read(*arguments, **keywords)
+        if isinstance(plain, DisplayedNetwork):
+            return plain
+        return DisplayedNetwork(**{slot.name: getattr(plain, slot.name) for slot in fields(plain)})
+
+    return network
+
+
+load, layers, equations = _displayed(read_network), _displayed(read_layers), _displayed(read_equations)

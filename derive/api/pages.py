@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from derive.api.notebook import outputs_of, publish
 from derive.document.blocks import Formula, Verified
 from derive.document.claims import Claim, Side
 from derive.errors import DeriveError
 from derive.expr.tree import Expr
 from derive.expr.walk import substitute
 from derive.render.files import write_whole
-from derive.render.formats import format_of, render
+from derive.render.formats import format_of, inline, render
 
 
 class Pages:
@@ -98,6 +99,12 @@ class Pages:
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
+
+    def _ipython_display_(self) -> None:
+        publish(outputs_of(self._repr_markdown_()))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {inline(self.verified, 'text').strip()[:80]}>"
 
     def __str__(self) -> str:
         return self.text()

@@ -76,6 +76,7 @@ class Summand:
     product: Reading
     factors: tuple[Slot, ...]
     spots: tuple[Spot, ...]
+    sample: int  # whose neurons it runs through, counted from 0
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Story:
     node: str
     entry: Reading
     gradient: Reading
+    spots: tuple[Spot, ...]  # of all its paths
     about: Text
     products: tuple[Product, ...]
     derivation: tuple[Block, ...]

@@ -21,6 +21,7 @@ from derive.render.maths import PALETTE
 from derive.render.messages import Catalogue
 
 COLUMN_WIDTH = FRAGMENT_WIDTH  # ems; the page and the copied LaTeX break their lines alike
+DIAGRAM_WIDTH = 36
 CELL_WIDTH = 13
 NO_HEIGHT_LIMIT = 1e6
 
@@ -28,8 +29,8 @@ NO_HEIGHT_LIMIT = 1e6
 class _Setter:
     """Sets one part's sentences and formulas, each of them once however many stories have it."""
 
-    def __init__(self, part: Part, catalogue: Catalogue) -> None:
-        self._html = Layout(part, catalogue, HTML, COLUMN_WIDTH, NO_HEIGHT_LIMIT)
+    def __init__(self, part: Part, catalogue: Catalogue, width: float = COLUMN_WIDTH) -> None:
+        self._html = Layout(part, catalogue, HTML, width, NO_HEIGHT_LIMIT)
         self._latex = Layout(part, catalogue, LATEX, COLUMN_WIDTH)
         self._latex.maths = maths = self._html.maths
         for method in ("inline", "display", "wrapped", "width", "inline_width"):
@@ -74,8 +75,8 @@ def explorer_page(verified: Verified, templates: Path | None = None) -> str:
         "panel": panel,
         "stories": stories,
         "overview": _Setter(overview, catalogue).html(overview.blocks),
-        "set": (setter := _Setter(numbers, catalogue)),
-        "diagram": setter.html([panel.figure]),
+        "set": _Setter(numbers, catalogue),
+        "diagram": _Setter(numbers, catalogue, DIAGRAM_WIDTH).html([panel.figure]),
         "samples": max((len(gauge.values) for gauge in panel.gauges), default=1),
         "say": lambda key, **facts: Message(key, facts),
         "side": Side,
@@ -99,11 +100,11 @@ def _data(page: Explorer, panel: Panel, stories: list[Story]) -> dict[str, Any]:
 
     def story_data(story: Story) -> dict[str, Any]:
         products = [
-            [{"factors": it.factors, "spots": numbered(it.spots)} for it in product.summands]
+            [{"factors": it.factors, "spots": numbered(it.spots), "sample": it.sample} for it in product.summands]
             for product in story.products
         ]
         slots = {"slot": story.entry.slot, "gradient": story.gradient.slot}
-        return {"name": story.name, "node": story.node, **slots, "products": products}
+        return {"name": story.name, "node": story.node, **slots, "spots": numbered(story.spots), "products": products}
 
     return {
         "digits": page.digits,

@@ -6,17 +6,14 @@ from sympy.printing.jscode import JavascriptCodePrinter
 
 from derive.document.explorer import Instruction
 from derive.expr.to_sympy import to_sympy
-from derive.expr.tree import ARGUMENT, Add, Call, Expr, Mul, Neg, When
+from derive.expr.tree import ARGUMENT, ZERO, Add, Call, Expr, Neg
 
 _FUNCTIONS = {"@log1p": "Math.log1p", "@expm1": "Math.expm1"}
-# In a form that neither overflows nor loses a small value.
-_BODIES: dict[str, Expr | None] = {
-    "softplus": Add(
-        (
-            Mul((When((ARGUMENT, Neg(ARGUMENT)), (">",)), ARGUMENT)),
-            Call("@log1p", (Call("exp", (Neg(Call("abs", (ARGUMENT,))),)),)),
-        )
-    )
+_RAMP = Call("max", (ARGUMENT, ZERO))
+# In forms that hide no undefined argument, do not overflow, and keep a small value.
+_BODIES: dict[str, Expr] = {
+    "relu": _RAMP,
+    "softplus": Add((_RAMP, Call("@log1p", (Call("exp", (Neg(Call("abs", (ARGUMENT,))),)),)))),
 }
 
 
@@ -24,7 +21,8 @@ def javascript(program: Sequence[Instruction]) -> tuple[list[str], list[list[int
     """The functions, and for each instruction its slot, the number of its function and its operands."""
     printer = JavascriptCodePrinter({"user_functions": _FUNCTIONS, "strict": True})
     numbers: dict[Expr, int] = {}
-    functions, rows = [], []
+    functions: list[str] = []
+    rows = []
     for instruction in program:
         number = numbers.setdefault(instruction.formula, len(numbers))
         if number == len(functions):

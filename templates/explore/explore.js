@@ -8,6 +8,7 @@ const diagram = one("#diagram svg");
 const stories = all("template.story").map((template, at) => ({ ...data.stories[at], content: template.content }));
 
 let given, values, losses, story;
+let path = 0; // whose factors are numbered in the diagram
 let stage = -1; // of the two passes; at -1 the diagram shows the picked entry's paths
 
 // Numbers
@@ -36,18 +37,25 @@ function format(value, digits = data.digits) {
   return (+fixed === value ? String(value) : fixed).replace("-", "−");
 }
 
-const brief = (value) => (!Number.isFinite(value) ? "?" : Math.abs(value) < 1000 ? value.toFixed(3) : value.toExponential(0));
+/** For the little room that the diagram has. */
+function brief(value) {
+  if (!Number.isFinite(value)) return "?";
+  const size = Math.abs(value);
+  const text = size && (size < 1e-3 || size >= 1e4) ? value.toExponential(0) : value.toFixed(size < 10 ? 3 : 1);
+  return text.replaceAll("-", "−");
+}
+
 const holds = (at) => data.assumptions.every((assumption) => at[assumption.holds]);
 
 function update() {
   values = run(given);
-  const valid = holds(values);
-  all(".broken").forEach((note, at) => (note.hidden = Boolean(values[data.assumptions[at].holds])));
-  if (!valid) for (const slot of data.derived) values[slot] = NaN;
+  const broken = data.assumptions.findIndex((assumption) => !values[assumption.holds]);
+  all(".broken").forEach((note, at) => (note.hidden = at !== broken));
+  if (broken >= 0 || Number.isNaN(values[data.loss])) for (const slot of data.derived) values[slot] = NaN;
   const numbers = all("[data-slot]");
   for (const number of numbers) number.textContent = format(values[number.dataset.slot]);
   const culprit = numbers.find((it) => it.closest(".stage") && Number.isNaN(values[it.dataset.slot]));
-  one("#undefined").hidden = !(culprit && valid);
+  one("#undefined").hidden = !culprit || broken >= 0;
   if (culprit) one("#culprit").replaceChildren(culprit.previousElementSibling.cloneNode(true));
   all(".slider").forEach(showSlider);
   showNudge();
@@ -140,6 +148,7 @@ const parts = (part) => all(`[data-part=${part}]`, diagram);
 const nodesNamed = (name) => parts("node").filter((node) => node.dataset.entry === name);
 const wires = [...parts("wire"), ...parts("arrow")];
 const layer = parts("node")[0].parentNode;
+const handles = draw(layer, "g", {});
 const badges = draw(layer, "g", { "aria-hidden": true });
 
 /** For each link: its wire, or its node where it lies within one. */
@@ -165,22 +174,29 @@ const gauges = data.gauges.map((gauge) => {
   return { ...gauge, value: liveLabel("value", gauge.node), gradient, always: Boolean(onWire) };
 });
 
+/** A strip along a straight wire, wide enough to hit. */
+function strip([start, end]) {
+  const scale = 3.5 / Math.hypot(end.x - start.x, end.y - start.y);
+  const beside = ({ x, y }, side) => [x + side * scale * (end.y - start.y), y - side * scale * (end.x - start.x)];
+  return draw(handles, "polygon", { points: [beside(start, 1), beside(end, 1), beside(end, -1), beside(start, -1)] });
+}
+
 function addHandle(shape, own) {
-  const handle = setAttributes(shape.cloneNode(), { class: "handle", role: "button", tabindex: -1 });
-  for (const name of Object.keys(handle.dataset)) delete handle.dataset[name];
-  handle.dataset.picks = own.name;
-  handle.setAttribute("aria-label", (draw(handle, "title", {}).textContent = one("#pick")[stories.indexOf(own)].text));
-  layer.append(handle);
+  const { x, y, width, height } = shape.getBBox();
+  const handle = shape.points ? strip(shape.points) : draw(handles, "rect", { x, y, width, height, rx: shape.rx.baseVal.value });
+  const name = one("#pick")[stories.indexOf(own)].text;
+  setAttributes(handle, { class: "handle", role: "button", "aria-label": name, "data-picks": own.name });
+  draw(handle, "title", {}).textContent = name;
 }
 
 function showDiagram() {
   const sample = one("#sample")?.selectedIndex ?? 0;
-  const shown = (slots) => (slots.length ? brief(values[slots[sample] ?? slots[0]]).replaceAll("-", "−") : "");
+  const shown = (slots) => (slots.length ? brief(values[slots[sample] ?? slots[0]]) : "");
   for (const gauge of gauges) {
     gauge.value.textContent = stage < 0 || stage >= gauge.value_from ? shown(gauge.values) : "";
     gauge.gradient.textContent = (stage < 0 ? gauge.always : stage >= gauge.gradient_from) ? shown(gauge.gradients) : "";
   }
-  for (const wire of parts("wire").filter((it) => it.dataset.from && it.dataset.entry)) {
+  for (const wire of wires.filter((it) => it.dataset.from && it.dataset.entry)) {
     const weight = given.get(data.weights[wire.dataset.entry]);
     wire.style.setProperty("--weight", 0.3 + 1.3 * Math.tanh(Math.abs(weight)));
     wire.classList.toggle("negative", weight < 0);
@@ -188,7 +204,9 @@ function showDiagram() {
 }
 
 const colour = (at) => `colour-${at % document.body.dataset.colours}`;
-const termOf = (table) => Math.max(0, all("[type=radio]", table).findIndex((radio) => radio.checked));
+
+/** The term of a path's sum that its table shows. */
+const termOf = (at) => story.products[at]?.[Math.max(0, all(`[name=path-${at}]`).findIndex((radio) => radio.checked))];
 
 /** Lights the stage's links, or the picked entry's paths. `row` is a factor that is pointed at. */
 function light(row) {
@@ -201,10 +219,8 @@ function light(row) {
   if (stage >= 0 && !row) {
     for (const spot of data.stages[stage].spots) mark(spot, colour(data.stages[stage].backward ? 0 : 1));
   } else {
-    for (const term of story.products.flat()) for (const spot of term.spots) mark(spot);
-    const tables = all("#factors .product");
-    const table = row?.closest(".product") ?? tables[0];
-    const term = table && story.products[tables.indexOf(table)][termOf(table)];
+    for (const spot of story.spots) mark(spot);
+    const term = termOf(row ? all("#factors .product").indexOf(row.closest(".product")) : path);
     term?.spots.forEach((spot, at) => {
       const pointed = row?.sectionRowIndex === at;
       mark(spot, colour(at), ...(pointed ? ["pointed"] : []));
@@ -239,6 +255,7 @@ function pick(name) {
   story = stories.find((it) => it.name === name);
   if (story === last) return goTo(-1);
   one("#pick").value = name;
+  path = 0;
   one("#factors").replaceChildren(one(".factors", story.content).cloneNode(true));
   one("#steps").replaceChildren(one(".steps", story.content).cloneNode(true));
   const slider = one(`#controls [data-sets="${story.slot}"]`);
@@ -246,9 +263,9 @@ function pick(name) {
   const before = new Set(last ? all("[data-factor]", last.content).map((row) => row.dataset.factor) : []);
   for (const row of all("[data-factor]")) row.classList.toggle("shared", before.has(row.dataset.factor));
   if (one(".shared")) Object.assign(one(".sharing"), { hidden: false, innerHTML: one(".as-last", last.content).innerHTML });
-  const handles = all(".handle");
-  const own = handles.find((it) => it.dataset.picks === name) ?? handles.find((it) => storyOf(it).node === story.node);
-  for (const handle of handles) setAttributes(handle, { tabindex: handle === own ? 0 : -1, "aria-pressed": handle === own });
+  const every = all(".handle");
+  const own = every.filter((it) => (story.node ? storyOf(it).node === story.node : storyOf(it) === story));
+  for (const it of every) setAttributes(it, { tabindex: it === (own[0] ?? every[0]) ? 0 : -1, "aria-pressed": own.includes(it) });
   one("#copied").hidden = one("#by-hand").hidden = true;
   showTerms();
   goTo(-1);
@@ -258,10 +275,11 @@ const storyOf = (handle) => stories.find((it) => it.name === handle.dataset.pick
 
 function showTerms() {
   all("#factors .product").forEach((table, at) => {
-    const term = story.products[at][termOf(table)];
+    const term = termOf(at);
     table.hidden = !term; // at these sizes the path does not exist
     term?.factors.forEach((slot, row) => (all("tbody .number", table)[row].dataset.slot = slot));
   });
+  if (one("#sample")) one("#sample").selectedIndex = termOf(path)?.sample ?? 0;
   update();
 }
 
@@ -295,7 +313,11 @@ on("keydown", ".handle", (handle, event) => {
 });
 on("change", "#pick", (menu) => pick(menu.value));
 on("change", "#sample", showDiagram);
-on("change", "[type=radio]", (radio) => (showTerms(), goTo(-1), light(one("tfoot, fieldset", radio.closest(".product")))));
+on("change", "[type=radio]", (radio) => {
+  path = all("#factors .product").indexOf(radio.closest(".product"));
+  showTerms();
+  goTo(-1);
+});
 on("input", ".slider input", (input) => move(+input.parentNode.dataset.sets, input.valueAsNumber));
 on("focusout", "[type=number]", (box) => showSlider(box.parentNode));
 for (const type of ["pointerover", "focusin"]) on(type, "[data-factor]", (row) => light(row));

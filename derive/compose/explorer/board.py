@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from derive.compose.diagrams.columns import entry_at
+from derive.compose.diagrams.columns import entry_at, width_of
 from derive.compose.diagrams.flow import graph_figure
 from derive.compose.diagrams.neurons import neuron_figure
 from derive.compose.places import layer_of
@@ -10,11 +10,13 @@ from derive.compose.subject import Subject
 from derive.document.claims import say
 from derive.document.drawing import Figure, Neurons, Node
 from derive.document.explorer import Spot
+from derive.expr.index import Index
 from derive.expr.source import source
 from derive.expr.tree import Ref
 from derive.numeric.entries import entries
 
-ROOM_FOR_A_NUMBER = "−0.000"
+WIDEST = 10  # neurons in a layer
+IN_A_NEURON, ON_A_WIRE = "−0.00", "−00.000"  # only keep room for the numbers
 
 
 class Board:
@@ -22,7 +24,9 @@ class Board:
 
     def __init__(self, subject: Subject) -> None:
         self.subject, network = subject, subject.network
-        figure = neuron_figure(subject) if network.stack else None
+        widths = [width_of(subject, at).constant for at in range(len(network.stack.widths))] if network.stack else []
+        every = ((layer, Index.of(place + 1)) for layer, width in enumerate(widths) for place in range(width))
+        figure = neuron_figure(subject, kept=every) if widths and max(widths) <= WIDEST else None
         if figure is None or any(node.form == "dots" for node in figure.drawing.nodes):
             figure = graph_figure(subject)
         self._figure, self.has_neurons = figure, isinstance(figure.drawing, Neurons)
@@ -64,13 +68,15 @@ class Board:
         def roomy(node: Node) -> Node:
             if node.name not in self.held:
                 return node
-            return replace(node, value=ROOM_FOR_A_NUMBER, gradient="" if self.has_neurons else ROOM_FOR_A_NUMBER)
+            if self.has_neurons:
+                return replace(node, value=IN_A_NEURON)
+            return replace(node, value=ON_A_WIRE, gradient=ON_A_WIRE)
 
         drawing, (shows, *remarks) = self._figure.drawing, self._figure.caption
         if isinstance(drawing, Neurons):
             columns = tuple(replace(it, nodes=tuple(map(roomy, it.nodes))) for it in drawing.columns)
             how = say("explore.diagram.neurons", objective=self.subject.network.objective)
             return Figure(replace(drawing, columns=columns), (how, *remarks))
-        numbers = [say("diagram.wire_values", objective=self.subject.network.objective)] * bool(self.held)
+        numbers = [say("diagram.wire_values", objective=self.subject.network.objective)] * (len(self.held) > 1)
         caption = (shows, say("explore.diagram.graph"), *numbers, *remarks)
         return Figure(replace(drawing, nodes=tuple(map(roomy, drawing.nodes))), caption)

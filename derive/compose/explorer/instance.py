@@ -34,8 +34,9 @@ def sized(network: Network, target: Target) -> Network:
 
 def within(count: int, most: int, what: str, *, least: bool = False) -> None:
     if count > most:
+        found = "more" if least else f"{count:,}"
         raise DeriveError(
-            f"an interactive page holds up to {most:,} {what}, and this network has {'more' if least else f'{count:,}'}. "
+            f"an interactive page holds up to {most:,} {what}, and this network has {found}. "
             "Explore a smaller one, or use derive steps or derive example, which take any size."
         )
 

@@ -10,7 +10,6 @@ from derive.compose.explorer.passes import Passes
 from derive.compose.explorer.program import Program
 from derive.compose.explorer.stories import Stories
 from derive.compose.overview import condition, overview
-from derive.compose.steps import titled
 from derive.compose.subject import Subject
 from derive.compose.worked.example import Example
 from derive.compose.worked.formulas import Formulas
@@ -41,20 +40,22 @@ def explorer(subject: Subject, typed: Network, target: Target, seed: int, digits
     program = Program(example.formulas, steady=not is_bypassed(written, first.name))
     board = Board(subject)
     passes = Passes(program, board, list(dict.fromkeys(entry.name for entry in every)))
+    data = (name for name, it in written.quantities.items() if it.given and name not in written.parameters)
+    given = [*data, *written.parameters]
     assert written.learning_rate
     panel = Panel(
         tuple(_notes(typed, example, functions)),
         board.figure,
         tuple(passes.gauges()),
         passes.stages,
-        tuple(tuple(_sliders(program, example, name)) for name, it in written.quantities.items() if it.given),
+        tuple(tuple(_sliders(program, example, name)) for name in given),
         Slider("rate", Reading(RATE, program.slot(RATE)), float(written.learning_rate.value)),
         Reading(written.objective, program.slot(written.objective)),
         tuple(_assumptions(program)),
     )
-    stories = list(Stories(program, board).parts(every))
+    stories = list(Stories(passes).parts(every))
     return Explorer(
-        titled(written, say("explore.title")),
+        written.title or say("explore.title"),
         (subject.part(overview(subject)), example.part((), {"panel": panel, "program": program.claims}), *stories),
         language,
         program=tuple(program.instructions),
@@ -89,10 +90,11 @@ def _sliders(program: Program, example: Example, name: str) -> Iterator[Slider]:
 def _assumptions(program: Program) -> Iterator[Assumption]:
     network = program.formulas.subject.written
     for assumed, ranges in network.assumptions:
+        claim = condition(assumed, ranges)
         for at in program.sizes.assignments(ranges):
             instance = substitute(assumed, {over.index: Index.of(at[over.index]) for over in ranges})
             assert isinstance(instance, When)
-            found = Assumption(condition(instance), program.slot(subtract(number(1), _failures(instance, ()))))
+            found = Assumption(claim, program.slot(subtract(number(1), _failures(instance, ()))))
             match program.opened(instance):
                 case When((Add(shares), Num(total)), ("==",)) if all(
                     isinstance(it, Ref) and network.quantities[it.name].given for it in shares

@@ -1,6 +1,6 @@
 """The forward and the backward pass, one equation at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from derive.compose.explorer.board import Board
@@ -11,6 +11,7 @@ from derive.document.explorer import Gauge, Reading, Spot, Stage
 from derive.expr.tree import Reduce, Ref, ref
 from derive.expr.walk import references, rewrite
 from derive.model.network import Definition
+from derive.model.order import graph
 from derive.numeric.entries import GRADIENT, gradient_of, in_order
 
 
@@ -19,7 +20,7 @@ class Passes:
 
     def __init__(self, program: Program, board: Board, wanted: Sequence[str]) -> None:
         self.program, self.board, self.subject = program, board, board.subject
-        self._users: dict[Ref, list[Ref]] = {}
+        self._users: dict[Ref, list[tuple[Ref, Spot]]] = {}
         network, signals = program.network, program.formulas.signals
         ordered = groupby(in_order(network, network.sizes), key=lambda it: it[0])
         runs = [(definition, [ref(definition.name, *key) for _, key in run]) for definition, run in ordered]
@@ -38,8 +39,9 @@ class Passes:
                 definition.at(entry), lambda it: Reduce("sum", it.over, it.body) if isinstance(it, Reduce) else it
             )
             for used in dict.fromkeys(references(self.program.opened(body))):
-                self._users.setdefault(used, []).append(entry)
                 spots.append(self.board.spot(entry, used))
+                if definition in graph(self.program.formulas.subject.network).live:
+                    self._users.setdefault(used, []).append((entry, spots[-1]))
         kind = self.subject.kind(definition.name)
         key = "loss" if definition.left == self.subject.network.objective else kind if kind in ("net", "out") else "any"
         return Stage(
@@ -61,19 +63,20 @@ class Passes:
             ),
             self.program.claim(definition),
             tuple(Reading(formulas.meaning(it) if is_gradient else it, self.program.slot(it)) for it in entries),
-            tuple(dict.fromkeys(self._up_to_signals([Ref(role.of, it.subscripts) for it in entries]))),
+            self.spots_from([Ref(role.of, it.subscripts) for it in entries], until=formulas.signals.names),
             backward=True,
         )
 
-    def _up_to_signals(self, waiting: list[Ref]) -> Iterator[Spot]:
-        """The links from these entries to the nearest ones whose error signals are known."""
-        seen = set(waiting)
+    def spots_from(self, entries: Sequence[Ref], until: Collection[str] = ()) -> tuple[Spot, ...]:
+        """The links on the way from these entries to the objective, as far as the quantities in `until`."""
+        waiting, seen, spots = list(entries), set(entries), {}
         for used in waiting:
-            for user in self._users.get(used, ()):
-                yield self.board.spot(user, used)
-                if user not in seen and user.name not in self.program.formulas.signals.names:
+            for user, spot in self._users.get(used, ()):
+                spots[spot] = user
+                if user not in seen and user.name not in until:
                     seen.add(user)
                     waiting.append(user)
+        return tuple(spots)
 
     def gauges(self) -> Iterator[Gauge]:
         """A neuron shows its output, and the gradient at its net input."""

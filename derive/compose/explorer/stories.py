@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.compose.derivation import Derivation, derivation
-from derive.compose.explorer.board import Board
 from derive.compose.explorer.instance import within
-from derive.compose.explorer.program import Program
+from derive.compose.explorer.passes import Passes
 from derive.compose.factors import Factor, Route, tables
 from derive.compose.steps import closing_blocks, derivation_blocks
 from derive.document.blocks import Block, Heading, Paragraph, Part, Step
@@ -26,8 +25,8 @@ MOST_SUMMANDS = 6000
 class Stories:
     """Every entry is derived on its own. A line that several have in common is one claim, which is checked once."""
 
-    def __init__(self, program: Program, board: Board) -> None:
-        self.program, self.board, self.subject = program, board, board.subject
+    def __init__(self, passes: Passes) -> None:
+        self.passes, self.program, self.board, self.subject = passes, passes.program, passes.board, passes.subject
         self._claims: dict[Claim, Claim] = {}
         self._placed: dict[tuple[int, tuple[Index | None, ...]], tuple[Slot, Spot]] = {}
         self._names: dict[int, tuple[str, ...]] = {}
@@ -58,6 +57,7 @@ class Stories:
             self.board.node(entry),
             Reading(entry, self.program.slot(entry)),
             Reading(Total(self.subject.network.objective, entry), self.program.slot(gradient_of(entry))),
+            self.passes.spots_from([entry]),
             about,
             tuple(self._product(route, path) for route, path in zip(derived.routes, paths or [""], strict=False)),
             tuple(map(self._shared, blocks)),
@@ -79,6 +79,8 @@ class Stories:
     def _summands_of(self, route: Route, factors: list[Factor]) -> Iterator[Summand]:
         sums = [over for link in reversed(route.links) for over in link.sums]
         guards = [guard for link in route.links for guard in link.guards]
+        stack = self.subject.network.stack
+        neurons = [link.user for link in route.links if self.subject.kind(link.user.name) in ("net", "out")]
         for at in self.program.sizes.assignments(sums):
             indices = {over.index: Index.of(at[over.index]) for over in sums}
             if any(self.program.opened(substitute(guard, indices)) == ZERO for guard in guards):
@@ -88,7 +90,8 @@ class Stories:
             slots, spots = zip(*(self._place(factor, indices) for factor in factors), strict=True)
             which = tuple(When((Count(Index.of(name)), number(at[name])), ("==",)) for name in indices)
             label = Listing(which) if which else say("explore.factors.product")
-            yield Summand(Reading(label, self.program.product(slots)), slots, spots)
+            sample = neurons[0].subscripts[0].value(at) - 1 if neurons and stack and stack.samples else 0
+            yield Summand(Reading(label, self.program.product(slots)), slots, spots, sample)
 
     def _place(self, factor: Factor, indices: dict[str, Index]) -> tuple[Slot, Spot]:
         """The slot of a factor's value and the spot of its link, at some values of the summed indices."""

@@ -57,4 +57,5 @@ def _words(blocks: Iterable[Block]) -> Iterator[Text]:
             case Equations(claims) | Result(claims):
                 yield Listing(claims), ";"
             case Table(header, rows):
-                yield from ((*(it for cell in row for it in (cell, "|")),)[:-1] + (";",) for row in (header, *rows))
+                for row in (header, *rows):
+                    yield tuple(it for cell in row for it in ("|", cell)), "|"

@@ -80,9 +80,7 @@ def offered(syllabus: Syllabus) -> Offer | None:
         return None
     targets = syllabus.targets
     if "formula" in syllabus.kinds:
-        free = [it for it in targets if not syllabus.gives_away(it, syllabus.target)]
-        parameters = syllabus.network.parameters
-        targets = sorted(free, key=lambda it: (it.entry.name not in parameters, -syllabus.reach(it).longest))
+        targets = syllabus.by_interest(it for it in targets if not syllabus.gives_away(it, syllabus.target))
     return next(filter(None, (_offer(syllabus, target) for target in targets[:TARGETS_TRIED])), None)
 
 

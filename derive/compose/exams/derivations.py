@@ -85,12 +85,12 @@ def _in_brief(factor: Factor) -> Text:
 
 
 def factors(syllabus: Syllabus) -> list[Question]:
-    """The blank table names only where each factor lives, which the equations show anyway."""
+    """The blank table names only where each factor lives. Even so, it is never that of the formula to be derived."""
     shown = offered(syllabus)
     free = [it for it in syllabus.targets if not (shown and syllabus.gives_away(shown.target, it))]
     if "formula" in syllabus.kinds:
-        asked_before = syllabus.target
-        free.sort(key=lambda it: (it.entry.name not in syllabus.network.parameters, it == asked_before))
+        others = (it for it in free if it != syllabus.target)
+        free = syllabus.by_interest(others)
     for target in islice((it for it in free if syllabus.reach(it).longest > 1), TABLES_TRIED):
         derived = syllabus.derivation(target)
         if len(derived.routes) < sum(len(route.factors) for route in derived.routes) <= MOST_BLANKS:

@@ -1,13 +1,17 @@
 """Questions that ask why: backpropagation is cheaper than nudging, and an activation needs a derivative."""
 
+from collections.abc import Iterator
+
+from derive.calculus.links import Link
 from derive.compose.exams.derivations import without_headings
 from derive.compose.exams.syllabus import Syllabus, Unfit
 from derive.compose.exams.what_if import activations
 from derive.compose.worked.cost import cost_blocks
-from derive.document.blocks import Equations, Paragraph
-from derive.document.claims import say
+from derive.document.blocks import Block, Equations, Paragraph
+from derive.document.claims import Text, say
 from derive.document.questions import Question
 from derive.expr.walk import references
+from derive.model.network import Target
 
 
 def cost(syllabus: Syllabus) -> list[Question]:
@@ -19,23 +23,26 @@ def cost(syllabus: Syllabus) -> list[Question]:
 
 
 def activation(syllabus: Syllabus) -> list[Question]:
-    subject, network = syllabus.subject, syllabus.network
+    subject = syllabus.subject
     for target in syllabus.parameters:
-        for definition in syllabus.reach(target).definitions:
-            calls = activations(network, definition)
-            if not calls and subject.kind(definition.name) != "out":
-                continue
-            inside = {it.name for call in calls or [definition.body] for it in references(call)}
-            on_the_way = {target.entry.name, *(it.name for it in syllabus.reach(target).definitions)}
-            for entry, ranges in (network.general(name) for name in sorted(inside & on_the_way)):
-                for link in subject.chain.links(entry, network.scope.within(ranges)):
-                    if link.definition is definition:
-                        facts = {"quantity": definition.left, "gradient": syllabus.gradient(target.entry)}
-                        blocks = [
-                            Paragraph(say("exam.activation.answer", **facts)),
-                            Equations((subject.claim(subject.local(link), link.slope.expr(), scope=link.scope),)),
-                            Paragraph(say("exam.activation.then", entry=target.entry)),
-                        ]
-                        prompt = say("exam.activation.ask", **facts)
-                        return [syllabus.essay("activation", target, prompt, syllabus.part(blocks))]
+        if link := next(_through_activations(syllabus, target), None):
+            facts: dict[str, Text] = {"quantity": link.user, "gradient": syllabus.gradient(target.entry)}
+            blocks: list[Block] = [
+                Paragraph(say("exam.activation.answer", **facts)),
+                Equations((subject.claim(subject.local(link), link.slope.expr(), scope=link.scope),)),
+                Paragraph(say("exam.activation.then", entry=target.entry)),
+            ]
+            return [syllabus.essay("activation", target, say("exam.activation.ask", **facts), syllabus.part(blocks))]
     raise Unfit("no activation lies between a parameter and the objective")
+
+
+def _through_activations(syllabus: Syllabus, target: Target) -> Iterator[Link]:
+    subject, network, definitions = syllabus.subject, syllabus.network, syllabus.reach(target).definitions
+    on_the_way = dict.fromkeys([target.entry.name, *(it.name for it in definitions)])
+    for definition in definitions:
+        # A layer's softmax is written out, and so is no call.
+        inside = [definition.body] if subject.kind(definition.name) == "out" else activations(network, definition)
+        read = {entry.name for expr in inside for entry in references(expr)}
+        for entry, ranges in (network.general(name) for name in on_the_way if name in read):
+            links = subject.chain.links(entry, network.scope.within(ranges))
+            yield from (link for link in links if link.definition is definition)

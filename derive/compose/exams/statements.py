@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 
 from derive.compose.exams.syllabus import Comparer, Syllabus, Unfit
-from derive.document.blocks import Bullets, Paragraph
+from derive.document.blocks import Block, Bullets, Paragraph
 from derive.document.claims import Claim, Listing, Message, Text, equal, say
 from derive.document.questions import Option, Question
 from derive.expr.index import Index
@@ -58,7 +58,7 @@ def select(syllabus: Syllabus) -> list[Question]:
         )
         letters = Listing(tuple(say("exam.letter", letter=it.letter) for it in options if it.right))
         verdicts = (say(f"exam.select.{str(it.right).lower()}", letter=it.letter, why=it.why) for it in options)
-        answer = [Paragraph(say("exam.select.answer", letters=letters)), Bullets(tuple(verdicts))]
+        answer: list[Block] = [Paragraph(say("exam.select.answer", letters=letters)), Bullets(tuple(verdicts))]
         prompt = syllabus.part([Paragraph(say("exam.select.ask"))], needs=needs)
         answered = syllabus.part(answer, needs=needs, data={"grounds": [fact.claim for fact in chosen]})
         questions.append(Question("select", None, prompt, answered, options, several=True))
@@ -91,9 +91,9 @@ def _open_questions(syllabus: Syllabus, ends: list[list[Target]], reached: list[
         for other in siblings[:2]:
             yield _same_gradient(syllabus, first.entry, other.entry)
     if ends and (derived := syllabus.derivation(ends[0][0])).network is syllabus.network:
-        for other in (entries[-1].entry for entries in ends[1:]):
-            facts: dict[str, Text] = {"gradient": derived.result.left, "other": other}
-            yield _Question("depends", equal(Total(derived.result.right, other), ZERO), facts)
+        for entry in (entries[-1].entry for entries in ends[1:]):
+            facts: dict[str, Text] = {"gradient": derived.result.left, "other": entry}
+            yield _Question("depends", equal(Total(derived.result.right, entry), ZERO), facts)
     for first, *_ in ends[1:]:
         yield _same_gradient(syllabus, ends[0][0].entry, first.entry)
         links = syllabus.reach(first).links

@@ -71,6 +71,10 @@ class Syllabus:
     def parameters(self) -> list[Target]:
         return [it for it in self.targets if it.entry.name in self.network.parameters and self.reach(it).links]
 
+    def by_interest(self, targets: Iterable[Target]) -> list[Target]:
+        """Parameters first, and the longest way back first."""
+        return sorted(targets, key=lambda it: (it.entry.name not in self.network.parameters, -self.reach(it).longest))
+
     @cached_property
     def sizes(self) -> Mapping[str, int]:
         """The known ones, and small ones for the letters."""
@@ -102,7 +106,7 @@ class Syllabus:
         return replace(self._empty[network], blocks=tuple(blocks), needs=tuple(dict.fromkeys(needs)), data=data or {})
 
     def essay(self, kind: str, target: Target | None, prompt: Text, answer: Part) -> Question:
-        return Question(kind, target and self.typed(target.entry), self.part([Paragraph(prompt)]), answer)
+        return Question(kind, self.typed(target.entry) if target else None, self.part([Paragraph(prompt)]), answer)
 
 
 class Comparer:

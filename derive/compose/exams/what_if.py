@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 
-from derive.calculus.terms import Term, as_term, total
+from derive.calculus.terms import Term, as_term
 from derive.compose.exams.syllabus import Comparer, Syllabus, Unfit
 from derive.compose.overview import equation
 from derive.document.blocks import Block, Equations, Paragraph
@@ -38,7 +38,7 @@ def zero_input(syllabus: Syllabus) -> list[Question]:
                 facts: dict[str, Text] = {"input": entry, "entry": target.entry, "gradient": derived.result.left}
                 facts["indices"] = Listing(tuple(Count(Index.of(index)) for index in summed))
                 key = "exam.zero_input." + ("term" if summed else "whole")
-                blocks = [
+                blocks: list[Block] = [
                     Paragraph(say(f"{key}.answer", **facts)),
                     Equations(
                         (syllabus.subject.claim(syllabus.subject.local(link), link.slope.expr(), scope=link.scope),)
@@ -76,7 +76,7 @@ def half(syllabus: Syllabus) -> list[Question]:
         "half": number(Fraction(1, 2)),
         "rate": RATE,
     }
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(say(f"exam.half.{key}.answer", **facts)),
         Equations((claim,)),
         Paragraph(say(f"exam.half.{key}.then", **facts)),
@@ -106,24 +106,40 @@ def step(syllabus: Syllabus) -> list[Question]:
     raise Unfit("it has no activation on every path from a parameter that a step could replace")
 
 
+def _are_one(first: Definition, second: Definition) -> bool:
+    """A subject's network may hold copies of the equations as they were written."""
+    return (first.left, first.ranges) == (second.left, second.ranges)
+
+
+def _past_the_step(network: Network, step: Call) -> set[str]:
+    """The quantities from which some path to the objective avoids this step."""
+    found, waiting = set(), [network.objective.name]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            bodies = (walk.replace(piece.body, {step: ZERO}) for piece in network.pieces[name])
+            waiting += [entry.name for body in bodies for entry in walk.references(body)]
+    return found
+
+
 def _step(syllabus: Syllabus, target: Target, definition: Definition) -> Question | None:
     call, written = activations(syllabus.network, definition)[0], syllabus.subject.written
     stepped = replace(definition, body=walk.replace(definition.body, {call: replace(call, function="step")}))
-    network = replace(written, definitions=tuple(stepped if it is definition else it for it in written.definitions))
+    network = replace(
+        written, definitions=tuple(stepped if _are_one(it, definition) else it for it in written.definitions)
+    )
     changed = Syllabus(replace(syllabus.subject, written=network), target, (), syllabus.seed)
     comparer = Comparer(changed.network, target.needs, [target.entry])
 
-    def is_blocked(parameter: Target) -> bool:
-        scope = changed.network.scope.within(parameter.ranges, parameter.needs)
-        return total(changed.subject.chain.gradient(parameter.entry, scope).terms) == ZERO
+    learning_names = _past_the_step(network, replace(call, function="step"))
 
     def verdicts(blocked: bool) -> Iterator[Claim]:
-        for parameter in (it for it in changed.parameters[: 2 * TRIED] if is_blocked(it) == blocked):
+        for parameter in (it for it in changed.parameters[: 2 * TRIED] if (it.entry.name in learning_names) != blocked):
             claim = comparer.settled(equal(changed.gradient(parameter.entry), ZERO, ranges=parameter.ranges))
             if claim and (claim.relations == ("=",)) == blocked:
                 yield claim
 
-    if not is_blocked(target) or not (stuck := tuple(islice(verdicts(True), LISTED))):
+    if target.entry.name in learning_names or not (stuck := tuple(islice(verdicts(True), LISTED))):
         return None
     blocks: list[Block] = [
         Paragraph(say("exam.step.answer", slope=equal(Call("step", (ARGUMENT,), 1), ZERO), entry=target.entry)),

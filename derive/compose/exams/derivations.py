@@ -71,7 +71,7 @@ def _marking_notes(derived: Derivation) -> Iterator[Message]:
             )
         notes.append((1, say("exam.marking.last", factor=_in_brief(factors[-1]))))
     elif links:
-        notes.append((2, say("exam.marking.signals" if derived.where else "exam.marking.links")))
+        notes.append((3, say("exam.marking.signals" if derived.where else "exam.marking.links")))
         notes += [(1, say("exam.marking.paths"))] * (len(derived.routes) > 1)
     if any(isinstance(node, Reduce) for link in links for node in nodes(link.definition.body)):
         stays = any(isinstance(node, Reduce) for node in nodes(derived.result.right))

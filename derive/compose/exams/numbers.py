@@ -58,8 +58,10 @@ class Numbers:
         self._notes: Block | None = None
         self._seen: set[str] = set()
         self._is_fixed = all(name in kept for name, it in written.quantities.items() if it.given)
+        # In one order for all variants, so that each asks for the same amount of work: weights near the loss first.
+        nearest = sorted(syllabus.parameters, key=lambda it: (syllabus.reach(it).longest, -len(it.entry.subscripts)))
         self._parameters = [
-            list(islice(entries(written, name, syllabus.sizes), ENTRIES_TRIED)) for name in written.parameters
+            list(islice(entries(written, it.entry.name, syllabus.sizes), ENTRIES_TRIED)) for it in nearest
         ]
         self._anywhere = False
 
@@ -108,7 +110,7 @@ class Numbers:
         """An entry for each kind; for the update another one, where there is any."""
         carrying = Sheet(example, Rounding(self._digits, carry=True))
         own = self._shuffled(example.asked)
-        others = [it for row in self._shuffled(self._parameters) for it in self._shuffled(row) if it not in own]
+        others = [it for row in self._parameters for it in self._shuffled(row) if it not in own]
         movable = [it for it in own if it.name in self._network.parameters]
         asked: dict[str, _Asked] = {}
         for kind in self._kinds:
@@ -122,7 +124,7 @@ class Numbers:
             asked[kind] = found
         return asked
 
-    def _shuffled(self, items: Sequence[Any]) -> list[Any]:
+    def _shuffled(self, items: Sequence[Ref]) -> list[Ref]:
         return self._random.sample(items, len(items))
 
     def _worth_asking(self, carrying: Sheet, pool: Sequence[Ref]) -> Iterator[_Asked]:

@@ -56,8 +56,8 @@ def set_exam(subject: Subject, target: Target, plan: Plan) -> Exam:
         left_out[kind] = unfit.cause
 
     numeric = [kind for kind in IN_NUMBERS if kind in kinds]
-    if "update" in numeric and not subject.network.parameters:
-        leave_out(numeric.pop(), Unfit("it has no parameter to update"))
+    if "update" in numeric and not syllabus.parameters:
+        leave_out(numeric.pop(), Unfit("no parameter acts on its objective"))
     drawn: list[Variant] = []
     try:
         drawn = _drawn(syllabus, numeric, plan) if numeric else []

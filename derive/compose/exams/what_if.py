@@ -66,7 +66,7 @@ def half(syllabus: Syllabus) -> list[Question]:
     if not any(True for _ in squares) or not syllabus.parameters:
         raise Unfit("its objective is not a squared error")
     target = target if target in syllabus.parameters else syllabus.parameters[0]
-    key, scale = ("dropped", Fraction(2)) if loss.coefficient.denominator % 2 == 0 else ("added", Fraction(1, 2))
+    key, scale = ("dropped", Fraction(2)) if loss.coefficient.denominator == 2 else ("added", Fraction(1, 2))
     changed, gradient = (Term(scale) * loss).expr(), syllabus.gradient(target.entry)
     scope = network.scope.within(target.ranges)
     claim = syllabus.subject.claim(Total(changed, target.entry), Mul((number(scale), gradient)), scope=scope)

@@ -36,7 +36,7 @@ def show(chromium, tmp_path):
 
     yield opened
     for tab in tabs:
-        complaints += re.findall("NaN|Infinity", tab.inner_html("main"))
+        complaints += re.findall("NaN|Infinity", tab.inner_html("main, article"))
         tab.close()
     assert not complaints
 

@@ -107,10 +107,10 @@ def test_a_click_on_a_wire_tells_that_weight_and_marks_what_it_shares(show):
     tab.locator(".handle[data-picks='w1[2,2]']").click()
     assert tab.input_value("#pick") == "w1[2,2]"
     lit = tab.eval_on_selector_all("[data-part=wire].lit", "all => all.map(it => it.dataset.to)")
-    assert sorted(lit) == ["E", "out1[2]", "out2[1]"]
+    assert set(lit) == {"E", "out1[2]", "out2[1]"}
     assert tab.locator("mark:visible").count() == tab.locator("tbody tr:nth-child(-n+2).shared").count() == 2
     tab.locator("[data-factor]").nth(2).hover()
-    assert tab.get_attribute("[data-part=wire].pointed", "data-entry") == "w2[1,2]"
+    assert tab.locator(".pointed").first.get_attribute("data-entry") == "w2[1,2]"
     tab.mouse.move(0, 0)
     tab.locator("[data-factor]").nth(3).focus()
     assert tab.get_attribute(".pointed", "data-entry") == "out1[2]"
@@ -232,6 +232,20 @@ def test_a_phone_needs_no_sideways_scrolling(show):
     tab = show(derive.explore("recurrent"))
     tab.set_viewport_size({"width": 360, "height": 700})
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_page_works_as_a_fragment(show):
+    tab = show(derive.explore("1-1"))
+    tab.set_content(f"<main>{derive.explore(case_file('olah'), 'b').html(fragment=True)}</main>")
+    assert tab.frame_locator("iframe").locator(GRADIENT).inner_text() == "5"
+    tab.reload()
+
+
+def test_a_worked_example_keeps_its_results_in_sight_on_a_phone(show):
+    tab = show(derive.example("lecture-2-2-1"))
+    tab.set_viewport_size({"width": 360, "height": 700})
+    ends = tab.eval_on_selector_all("td:nth-child(4)", "all => all.map(it => it.getBoundingClientRect().right)")
+    assert ends and max(ends) <= 360
 
 
 def test_a_wrong_formula_for_the_numbers_is_refused(monkeypatch):

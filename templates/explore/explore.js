@@ -174,8 +174,10 @@ const gauges = data.gauges.map((gauge) => {
   return { ...gauge, value: liveLabel("value", gauge.node), gradient, always: Boolean(onWire) };
 });
 
-/** A strip along a straight wire, wide enough to hit. */
-function strip([start, end]) {
+/** A strip along a straight wire, wide enough to hit. It runs on under a label, where the wire breaks off. */
+function strip(arrow) {
+  const { from, to } = arrow.dataset;
+  const [start, end] = [wires.find((it) => it.dataset.from === from && it.dataset.to === to).points[0], arrow.points[0]];
   const scale = 3.5 / Math.hypot(end.x - start.x, end.y - start.y);
   const beside = ({ x, y }, side) => [x + side * scale * (end.y - start.y), y - side * scale * (end.x - start.x)];
   return draw(handles, "polygon", { points: [beside(start, 1), beside(end, 1), beside(end, -1), beside(start, -1)] });
@@ -183,7 +185,7 @@ function strip([start, end]) {
 
 function addHandle(shape, own) {
   const { x, y, width, height } = shape.getBBox();
-  const handle = shape.points ? strip(shape.points) : draw(handles, "rect", { x, y, width, height, rx: shape.rx.baseVal.value });
+  const handle = shape.points ? strip(shape) : draw(handles, "rect", { x, y, width, height, rx: shape.rx.baseVal.value });
   const name = one("#pick")[stories.indexOf(own)].text;
   setAttributes(handle, { class: "handle", role: "button", "aria-label": name, "data-picks": own.name });
   draw(handle, "title", {}).textContent = name;
@@ -332,7 +334,7 @@ on("click", "#copy", copy);
 diagram.setAttribute("role", "group");
 for (const own of stories) {
   const isFirst = stories.find((it) => it.node === own.node) === own;
-  const carriers = parts("wire").filter((wire) => wire.dataset.entry === own.name);
+  const carriers = parts("arrow").filter((arrow) => arrow.dataset.entry === own.name);
   for (const shape of !own.node ? carriers : isFirst ? nodesNamed(own.node) : []) addHandle(shape, own);
 }
 reset();

@@ -28,7 +28,8 @@ def svg(scenes: Sequence[tuple[Scene, Lettering, Text]], scale: float | None = N
     sources = (lettering.spell(label.text, BLACK_TYPST) for label, lettering in labels)
     # No Chinese font comes with Typst, so those labels stay text.
     set_labels, glyphs = outlines([source for source in dict.fromkeys(sources) if not has_cjk(source)])
-    width, height, groups = max(scene.bounds.size.width for scene, _, _ in scenes), 0.0, []
+    width, height = max(scene.bounds.size.width for scene, _, _ in scenes), 0.0
+    groups: list[str] = []
     for scene, lettering, _ in scenes:
         height += APART * bool(groups)
         shift = _units((width - scene.bounds.size.width) / 2 - scene.bounds.left, height - scene.bounds.top)

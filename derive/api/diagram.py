@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from derive.api.example import MOST_DIGITS, _check_whole
+from derive.api.numbers import check_whole
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.errors import DeriveError, unknown
@@ -28,7 +28,7 @@ def diagram(
 
     With `plain`, no path is marked.
     """
-    _check_whole("number of digits", digits, 0, MOST_DIGITS)
+    check_whole(digits=digits)
     request = Request(network, **options)
     chosen = _kind_for(request.network, kind)
     if plain and target:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from derive.api.example import MOST_DIGITS, _check_whole
+from derive.api.numbers import check_whole
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.document.blocks import PageBreak, Verified
@@ -17,7 +17,6 @@ from derive.render.files import STREAMS, write_whole
 from derive.render.formats import ENDINGS, FORMATS, catalogue_for
 from derive.spec.write import network_file
 
-MOST_VARIANTS = 10_000
 WITH_ANSWERS = ("json", "moodle")  # one file holds both the questions and their answers
 
 
@@ -160,9 +159,7 @@ def exam(
 
     `questions` names the kinds, in their order. Left out, they are all that the network supports.
     """
-    _check_whole("number of variants", 0 if variants is None else variants, 1, MOST_VARIANTS)
-    _check_whole("seed", "None" if seed is None else seed, 0, 2**64)
-    _check_whole("number of digits", "None" if digits is None else digits, 0, MOST_DIGITS)
+    check_whole(variants=variants, digits=digits, seed="None" if seed is None else seed)
     kinds = kinds_of(questions)
     request = Request(network, **options)
     wanted = request.target(target)

@@ -4,15 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
+from derive.api.numbers import USUAL_RATE, carries, check_whole
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
-from derive.errors import DeriveError, unknown
-from derive.expr.parser import literal
-
-MOST_DIGITS = 15
-MOST_STEPS = 1_000_000
-ROUNDINGS = ("exact", "carry")
-USUAL_RATE = 0.1  # for a network whose values are drawn
+from derive.errors import DeriveError
+from derive.expr.constants import literal
 
 
 @room_to_recurse()
@@ -33,12 +29,8 @@ def example(
 
     `seed` draws what the network leaves open. `progress` is told the descent steps done, and of how many.
     """
-    _check_whole("number of digits", digits, 0, MOST_DIGITS)
-    _check_whole("number of steps", steps, 0, MOST_STEPS)
-    _check_whole("batch size", batch_size, 1, MOST_STEPS)
-    _check_whole("seed", seed, 0, 2**64)
-    if (mode := str(rounding).lower()) not in ROUNDINGS:
-        raise unknown("rounding", mode, ROUNDINGS)
+    check_whole(digits=digits, steps=steps, batch_size=batch_size, seed=seed)
+    carry = carries(rounding)
     request = Request(network, **options)
     if learning_rate is None and seed is not None and not (request.network.learning_rate or request.network.values):
         learning_rate = USUAL_RATE
@@ -58,9 +50,4 @@ def example(
 
     worked = Example(Formulas(request.subject(*targets)), seed, *targets)
     training = Training(steps, batch_size, progress)
-    return request.pages(worked_example(worked, Rounding(digits, mode == "carry"), training, request.language))
-
-
-def _check_whole(name: str, value: object, least: int, most: int) -> None:
-    if value is not None and (type(value) is not int or not least <= value <= most):
-        raise DeriveError(f"the {name} must be a whole number from {least} to {most:,}, not {str(value)[:40]}.")
+    return request.pages(worked_example(worked, Rounding(digits, carry), training, request.language))

@@ -4,12 +4,12 @@ from dataclasses import replace
 from html import escape
 from typing import Unpack
 
-from derive.api.example import MOST_DIGITS, USUAL_RATE, _check_whole
 from derive.api.notebook import publish
+from derive.api.numbers import USUAL_RATE, check_whole
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.errors import DeriveError
-from derive.expr.parser import literal
+from derive.expr.constants import literal
 
 FRAME = '<iframe srcdoc="{}" title="derive" allow="clipboard-write" style="width:100%;height:48rem;border:0"></iframe>'
 
@@ -53,8 +53,7 @@ def explore(
     **options: Unpack[Options],
 ) -> Pages:
     """One interactive HTML page, which opens with `target` picked. `seed` draws the values that are left open."""
-    _check_whole("number of digits", digits, 0, MOST_DIGITS)
-    _check_whole("seed", seed, 0, 2**64)
+    check_whole(digits=digits, seed=seed)
     request = Request(network, **options)
     typed, wanted = request.network, request.target(target)
     from derive.compose.explorer.instance import sized

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from derive.api.example import MOST_DIGITS, MOST_STEPS, ROUNDINGS, _check_whole
+from derive.api.numbers import carries, check_whole
 from derive.api.pages import Pages
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.document.blocks import Document
 from derive.document.claims import Text, say
-from derive.errors import DeriveError, located, unknown
+from derive.errors import DeriveError, located
 from derive.model.network import Network
 from derive.notation.load import load_notation
 from derive.spec.lesson import Lesson, Section, in_language, lesson_or_network, section_kind
@@ -112,12 +112,8 @@ class _Briefs:
 
     def brief(self, options: Mapping[str, Any]) -> "Brief":
         digits, seed, rounding = options.get("digits", 4), options.get("seed"), options.get("rounding", "exact")
-        _check_whole("number of digits", digits, 0, MOST_DIGITS)
-        _check_whole("number of steps", options.get("steps"), 0, MOST_STEPS)
-        _check_whole("batch size", options.get("batch_size"), 1, MOST_STEPS)
-        _check_whole("seed", seed, 0, 2**64)
-        if rounding not in ROUNDINGS:
-            raise unknown("rounding", rounding, ROUNDINGS)
+        check_whole(digits=digits, steps=options.get("steps"), batch_size=options.get("batch_size"), seed=seed)
+        carry = carries(rounding)
         request = self.request(options)
         target = request.target(options.get("target") or options.get("lesson_target"))
         from derive.compose.lesson.lecture import Brief, Lecture
@@ -127,7 +123,7 @@ class _Briefs:
         lecture = self._lectures.setdefault((request, target, seed), Lecture(request.subject(target), target, seed))
         return Brief(
             lecture,
-            Rounding(digits, rounding == "carry"),
+            Rounding(digits, carry),
             Training(options.get("steps"), options.get("batch_size")),
             "target" in options,
             [load_notation(self._beside(name)) for name in _listed(options.get("compare"))],

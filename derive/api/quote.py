@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from derive.api.example import MOST_DIGITS, _check_whole
+from derive.api.numbers import check_whole
 from derive.api.request import NetworkLike, Options, Request, room_to_recurse
 from derive.document.blocks import Document
 from derive.render.formats import inline
@@ -19,8 +19,7 @@ def quote(
     **options: Unpack[Options],
 ) -> str:
     """One checked piece of maths for a sentence: `w1[2,2]`, `formula diff(E, w1[j,i])` or `value out2[1]`."""
-    _check_whole("number of digits", digits, 0, MOST_DIGITS)
-    _check_whole("seed", seed, 0, 2**64)
+    check_whole(digits=digits, seed=seed)
     request = Request(network, **options)
     from derive.compose.quotes import quoted
 

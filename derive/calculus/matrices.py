@@ -6,6 +6,14 @@ from functools import reduce
 
 from derive.calculus.collapse import difference
 from derive.calculus.folding import alike
+from derive.calculus.matrix_algebra import (
+    diagonal,
+    hadamard,
+    has_arrays,
+    matrix_product,
+    transposed,
+    transposes_outside,
+)
 from derive.calculus.terms import Term, as_term, distributed, total
 from derive.expr.index import Index, Range, Span
 from derive.expr.tree import (
@@ -30,9 +38,8 @@ from derive.expr.tree import (
     mul,
     number,
 )
-from derive.expr.walk import children, free_names, map_children, nodes, rewrite, substitute, with_children
+from derive.expr.walk import children, free_names, nodes, rewrite, substitute, with_children
 from derive.model.network import Network
-from derive.model.shapes import SCALAR, shape
 
 
 class NoMatrixForm(Exception):
@@ -61,58 +68,6 @@ class _Array:
         return self.expr if tuple(axes) == self.axes else transposed(self.expr)
 
 
-def transposed(expr: Expr) -> Expr:
-    """With the transpose marks moved down to the symbols, where they often cancel."""
-    match expr:
-        case Matrix("transpose", (inner,)):
-            return inner
-        case Matrix("product", factors):
-            return expr if _is_scalar(expr) else _product(*map(transposed, reversed(factors)))
-        case Matrix("diag"):
-            return expr
-        case Call("softmax" | "column_softmax" as function, (argument,)):
-            return Call("softmax" if function != "softmax" else "column_softmax", (transposed(argument),))
-        case Whole() | Ones():
-            return Matrix("transpose", (expr,))
-        case Total(of, Whole() as whole):
-            return Matrix("transpose", (Total(of, whole),))
-    return map_children(expr, transposed)
-
-
-def _tidy(expr: Expr) -> Expr:
-    """Aᵀ ⊙ Bᵀ as (A ⊙ B)ᵀ, from the inside out."""
-    arrays = [part for part in children(expr) if shape(part) != SCALAR]
-    entrywise = isinstance(expr, Add | Call | Pow) or (isinstance(expr, Matrix) and expr.operator == "hadamard")
-    if entrywise and arrays and all(isinstance(it, Matrix) and it.operator == "transpose" for it in arrays):
-        return Matrix("transpose", (transposed(expr),))
-    return expr
-
-
-def _has_arrays(expr: Expr) -> bool:
-    return any(isinstance(node, Whole | Ones) for node in nodes(expr))
-
-
-def _is_scalar(product: Matrix) -> bool:
-    return shape(product) == SCALAR
-
-
-def _product(*factors: Expr) -> Expr:
-    flat: list[Expr] = []
-    for factor in factors:
-        is_product = isinstance(factor, Matrix) and factor.operator == "product" and not _is_scalar(factor)
-        flat += children(factor) if is_product else [factor]
-    return Matrix("product", tuple(flat))
-
-
-def _hadamard(first: Expr, second: Expr) -> Expr:
-    if isinstance(second, Div) and second.numerator == ONE:
-        return Div(first, second.denominator)
-    if isinstance(first, Div) and first.numerator == ONE:
-        return Div(second, first.denominator)
-    parts = [it.operands if isinstance(it, Matrix) and it.operator == "hadamard" else (it,) for it in (first, second)]
-    return Matrix("hadamard", (*parts[0], *parts[1]))
-
-
 class Translator:
     """Translates the two sides of one equation."""
 
@@ -132,7 +87,9 @@ class Translator:
         if isinstance(whole.expr, Matrix):
             whole, formula = replace(whole, expr=transposed(whole.expr)), transposed(formula)
         assert isinstance(whole.expr, Ref | Whole)
-        return Total(left.of, whole.expr) if isinstance(left, Total) else whole.expr, rewrite(formula, _tidy)
+        return Total(left.of, whole.expr) if isinstance(left, Total) else whole.expr, rewrite(
+            formula, transposes_outside
+        )
 
     def _entry(self, entry: Ref) -> _Array:
         quantity = self._network.quantities[entry.name]
@@ -243,8 +200,8 @@ class Translator:
             self._spans = outer | {name: it for name, it in self._spans.items() if name.startswith("@")}
         # Scalars stand in front, their divisors first, so that no fraction has a whole product above its line.
         parts = product.expr.factors if isinstance(product.expr, Mul) else (product.expr,)
-        scalars = as_term(mul(*(part for part in parts if not _has_arrays(part))))
-        factors = (*sorted(scalars.factors, key=lambda it: it[1] > 0), *((it, 1) for it in parts if _has_arrays(it)))
+        scalars = as_term(mul(*(part for part in parts if not has_arrays(part))))
+        factors = (*sorted(scalars.factors, key=lambda it: it[1] > 0), *((it, 1) for it in parts if has_arrays(it)))
         return _Array(replace(term, factors=factors, sums=held).expr(), product.axes)
 
     def _factor(self, base: Expr, power: int) -> _Array:
@@ -272,9 +229,11 @@ class Translator:
         if len(axes) < 2:
             shaped = row
         elif matrix := [it.along(axes) for it in arrays if len(it.axes) == 2]:
-            shaped = [_product(*map(_diagonal, row), *matrix, *map(_diagonal, column)) if row or column else matrix[0]]
+            shaped = [
+                matrix_product(*map(diagonal, row), *matrix, *map(diagonal, column)) if row or column else matrix[0]
+            ]
         else:
-            shaped = [_product(*row, *map(transposed, column))]
+            shaped = [matrix_product(*row, *map(transposed, column))]
         factors = (*scalars, *shaped)
         return _Array(Mul(factors) if len(factors) > 1 else factors[0] if factors else ONE, axes)
 
@@ -286,23 +245,19 @@ class Translator:
             if isinstance(vectors[0], Pow) and vectors == [Pow(vectors[0].base, number(2))]:
                 vectors = [vectors[0].base] * 2
             first, *rest = vectors if len(vectors) > 1 else [ones, *vectors]
-            other = reduce(_hadamard, rest)
-            ways = (_product(transposed(first), other), _product(transposed(other), first))
+            other = reduce(hadamard, rest)
+            ways = (matrix_product(transposed(first), other), matrix_product(transposed(other), first))
             return _Array(min(ways, key=lambda way: sum(1 for _ in nodes(way))), ())
         others = [next(axis for axis in matrix.axes if axis != index) for matrix in matrices]
         if len(matrices) == 1:
-            vector = reduce(_hadamard, vectors) if vectors else ones
-            return _Array(_product(matrices[0].along((others[0], index)), vector), (others[0],))
+            vector = reduce(hadamard, vectors) if vectors else ones
+            return _Array(matrix_product(matrices[0].along((others[0], index)), vector), (others[0],))
         if tuple(reversed(others)) == tuple(order):
             matrices.reverse()
             others.reverse()
-        middle = [_diagonal(reduce(_hadamard, vectors))] if vectors else []
+        middle = [diagonal(reduce(hadamard, vectors))] if vectors else []
         left, right = matrices[0].along((others[0], index)), matrices[1].along((index, others[1]))
-        return _Array(_product(left, *middle, right), tuple(others))
-
-
-def _diagonal(vector: Expr) -> Expr:
-    return Matrix("diag", (vector,))
+        return _Array(matrix_product(left, *middle, right), tuple(others))
 
 
 def _merged(arrays: Sequence[_Array]) -> list[_Array]:
@@ -311,6 +266,6 @@ def _merged(arrays: Sequence[_Array]) -> list[_Array]:
     for array in arrays:
         first = groups.get(frozenset(array.axes))
         groups[frozenset(array.axes)] = (
-            _Array(_hadamard(first.expr, array.along(first.axes)), first.axes) if first else array
+            _Array(hadamard(first.expr, array.along(first.axes)), first.axes) if first else array
         )
     return list(groups.values())

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy
 
-from derive.expr.parser import constant
+from derive.expr.constants import constant
 from derive.expr.tree import ONE, ZERO, Add, Call, Div, Expr, Mul, Neg, Num, Pow, Ref, When, add, mul
 from derive.expr.walk import children, references, replace, with_children
 

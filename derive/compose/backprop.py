@@ -1,44 +1,26 @@
 """The document of `derive backprop`: every gradient, from one forward and one backward pass."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 
-from derive.calculus.chain import Gradient
-from derive.calculus.paths import between, reach
-from derive.calculus.signals import Signals
-from derive.calculus.simplify import Rewrite
-from derive.calculus.terms import total, weight
 from derive.compose.any_layer import any_layer
+from derive.compose.backward import BackwardPass, backward_pass
 from derive.compose.derivation import update
 from derive.compose.matrix_form import Passes, matrix_blocks
-from derive.compose.narration import Narration
 from derive.compose.overview import equation, overview
-from derive.compose.reasons import reason_for_rewrite
 from derive.compose.steps import marked_derivatives, reading_aids, titled
 from derive.compose.subject import Subject
-from derive.document.blocks import Block, Document, Equations, Heading, Paragraph, Result, Step
+from derive.document.blocks import Block, Document, Equations, Heading, Paragraph, Result
 from derive.document.claims import Claim, Listing, Message, Text, equal, say
 from derive.expr.index import Index
-from derive.expr.tree import RATE, ZERO, Expr, Reduce, Ref, Total, add
+from derive.expr.tree import RATE, Expr, Reduce, Ref, Total, add
 from derive.expr.walk import map_children, references, substitute
 from derive.model.network import Network
 from derive.model.order import graph
 from derive.model.reshape import with_net_inputs
 
-LONGEST_COLLAPSED = 32  # symbols; a longer gradient keeps its error signals
 WRITTEN_OUT = 4  # terms of a sum, and entries of an error signal
-
-
-@dataclass(frozen=True)
-class BackwardPass:
-    signals: Signals
-    signal_steps: tuple[Step, ...]
-    gradient_steps: tuple[Step, ...]
-    recursion: tuple[Claim, ...]  # the formula of each error signal
-    gradients: Mapping[str, Claim]  # through the error signals
-    final: Mapping[str, Claim]  # without them, where that is how a lecturer would end
-    spelt: Mapping[str, tuple[Claim, ...]]  # entry by entry, where the equations are
 
 
 def backprop(subject: Subject, language: str) -> Document:
@@ -52,88 +34,6 @@ def backprop(subject: Subject, language: str) -> Document:
     }
     parts = (subject.part(blocks, data, network=backward.signals.network), any_layer(subject, backward.signals.network))
     return Document(titled(subject.network, say("backprop.title")), tuple(filter(None, parts)), language)
-
-
-def backward_pass(subject: Subject) -> BackwardPass:
-    network, names = subject.network, _wanted(subject.network)
-    readers = (user for name in names for user in graph(network).readers[name])
-    signals = subject.signals(between(subject.chain, readers))
-    story = Narration(subject, signals)
-    recursion = tuple(story.signal(signal) for signal in signals.signals)
-    signal_steps = tuple(story.steps)
-    gradients, final, spelt = {}, {}, {}
-    told: set[object] = set()
-    for name in names:
-        entry, ranges = network.general(name)
-        gradient = signals.chain.gradient(entry, network.scope.within(ranges))
-        if len(entries := signals.entries_apart(entry, ranges)) > 1:
-            own = (signals.chain.gradient(it, network.scope.within(rest)) for it, rest in entries)
-            spelt[name] = tuple(story.gradient(it, _reason(story, it, told)) for it in own if it.links)
-            gradients[name] = subject.claim(story.derivative(gradient), total(gradient.terms), scope=gradient.scope)
-        elif gradient.links:
-            gradients[name] = story.gradient(gradient, _reason(story, gradient, told))
-        else:
-            gradients[name] = subject.claim(story.derivative(gradient), ZERO, scope=gradient.scope)
-            story.step(say("steps.independent", objective=network.objective, target=entry), gradients[name])
-        final[name] = _collapsed(story, signals, gradient) or gradients[name]
-    return BackwardPass(
-        signals, signal_steps, tuple(story.steps[len(signal_steps) :]), recursion, gradients, final, spelt
-    )
-
-
-def _reason(story: Narration, gradient: Gradient, told: set[object]) -> Text:
-    """In full for the first gradient of each kind; the others are like it."""
-    reason = story.how_it_reaches(gradient, "from_signals")
-    kind = (story.subject.kind(gradient.entry.name), *(sentence.key for sentence in reason))
-    if kind in told and len(gradient.links) == 1:
-        return say("backprop.likewise", entry=gradient.entry, user=gradient.links[0].user)
-    told.add(kind)
-    if kind[0] in ("weight", "bias"):
-        link = gradient.links[0]
-        return say(f"backprop.{kind[0]}", entry=gradient.entry, user=link.user), *reason[1:]
-    return reason
-
-
-def _wanted(network: Network) -> list[str]:
-    """The parameters, last layer first, then the inputs: what is given, has indices and is no mere part of the loss."""
-    readers, place = graph(network).readers, graph(network).place
-    in_loss = {
-        network.objective.name,
-        *(it.name for it in network.quantities.values() if it.role and it.role.kind == "sample-loss"),
-    }
-    inputs = [
-        name
-        for name, it in network.quantities.items()
-        if it.given and name not in network.parameters and any(user.name not in in_loss for user in readers[name])
-        if it.axes or len(network.parameters) < 2
-    ]
-    parameters = sorted(network.parameters, key=lambda name: -max((place[user] for user in readers[name]), default=0))
-    return [*parameters, *inputs]
-
-
-def _collapsed(story: Narration, signals: Signals, named: Gradient) -> Claim | None:
-    """The gradient with its error signals put in, where they unroll, or where that lets a sum drop out."""
-    subject, left = story.subject, story.derivative(named)
-    if (unrolled := signals.unrolled_gradient(named)) is not None:
-        return story.step(say("steps.unroll"), subject.claim(left, unrolled, scope=named.scope)).claims[0]
-    if subject.network.stack or len(named.links) < 2:
-        return None
-    found = reach(subject.chain, named.entry, named.scope)
-    if (whole := signals.from_the_meeting_point(named, found.definitions)) is None:
-        return None
-    formula = total(whole.terms)
-    identities = [(at, it) for at, it in _rewrites(whole) if it.identity]
-    if not identities or weight(formula) > LONGEST_COLLAPSED:
-        return None
-    reasons = [reason_for_rewrite(subject, rewrite, at.scope) for at, rewrite in identities[:2]]
-    return story.step((say("backprop.collapse"), *reasons), subject.claim(left, formula, scope=named.scope)).claims[0]
-
-
-def _rewrites(gradient: Gradient) -> Iterator[tuple[Gradient, Rewrite]]:
-    for above in gradient.upstream:
-        if isinstance(above, Gradient):
-            yield from _rewrites(above)
-    yield from ((gradient, rewrite) for rewrite in gradient.rewrites)
 
 
 def signal_blocks(subject: Subject, backward: BackwardPass) -> Iterator[Block]:

@@ -8,9 +8,10 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from derive.errors import DeriveError
+from derive.expr.constants import MAX_MAGNITUDE, affine, literal
 from derive.expr.index import Index, Range, Span
 from derive.expr.nested_sums import Cases
-from derive.expr.parser import MAX_MAGNITUDE, affine, literal, tidy
+from derive.expr.pasted import tidy
 from derive.expr.to_sympy import ArgmaxOver, MaxOver
 from derive.expr.tree import (
     ONE,

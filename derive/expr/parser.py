@@ -5,24 +5,22 @@ The parser knows no network: every name comes out as a Ref, and a sum that state
 
 import re
 import sys
-import unicodedata
-from decimal import Decimal
 from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
 from derive.errors import DeriveError
+from derive.expr.constants import MAX_MAGNITUDE, affine, constant, literal
 from derive.expr.index import Index, Range, Span
+from derive.expr.pasted import tidy
 from derive.expr.tree import (
     Add,
     Call,
-    Count,
     Div,
     Expr,
     Matrix,
     Mul,
     Neg,
-    Num,
     Pow,
     Reduce,
     Reduction,
@@ -30,7 +28,7 @@ from derive.expr.tree import (
     Total,
     When,
 )
-from derive.expr.walk import children, free_names, map_children
+from derive.expr.walk import free_names, map_children
 
 if TYPE_CHECKING:
     from lark import Lark, UnexpectedInput
@@ -38,7 +36,6 @@ if TYPE_CHECKING:
 OPEN = Span(Index.of("?"), Index.of("?"))
 MAX_NESTING = 100
 MAX_LENGTH = 50_000
-MAX_MAGNITUDE = 300  # decimal digits of a literal or of a constant power: what float64 can hold
 MAX_EXPONENT = 1000
 _TOO_DEEP = f"this is nested more than {MAX_NESTING} deep; name its parts in equations of their own."
 
@@ -64,93 +61,6 @@ NAME: /[^\W\d_]\w*/
 NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?/
 %ignore /\s+/
 """
-
-_PASTED = str.maketrans(
-    {"−": "-", "–": "-", "—": "-", "·": "*", "⋅": "*", "×": "*", "∗": "*", "⊙": "*", "÷": "/", "′": "'", "’": "'"}
-    | {"″": "''", "≤": "<=", "≥": ">=", "≠": "!=", "ᵀ": ".T", "√": " sqrt", "⁄": "/", "\u200b": "", "\ufeff": ""}
-)
-_ALIASES = {"logistic": "sigmoid", "identity": "linear", "ln": "log"}
-
-
-def function_name(typed: str) -> str:
-    """The built-in function that `Sigmoid`, `logistic` or `ln` would mean."""
-    return _ALIASES.get(typed.lower(), typed.lower())
-
-
-def _greek_name(letter: re.Match[str]) -> str:
-    words = unicodedata.name(letter[0]).split()
-    name = words[-1].lower().replace("lamda", "lambda")
-    return name.capitalize() if "CAPITAL" in words else name
-
-
-def tidy(text: str) -> str:
-    """Pasted signs as their typed forms: − · × ² λ, and the no-break space."""
-    text = re.sub("⁻?[⁰¹²³⁴-⁹]+", lambda raised: "^" + raised[0], text.translate(_PASTED))
-    text = re.sub("[¼-¾⅐-⅞]", lambda part: f"({part[0]})", text)
-    text = unicodedata.normalize("NFKC", text).translate(_PASTED)
-    return re.sub("[Α-ΡΣ-Ωα-ω]", _greek_name, text).strip()
-
-
-def literal(text: str) -> Num:
-    """A number as typed, which keeps its decimals."""
-    oversized = len(text) > MAX_MAGNITUDE or re.search(r"[eE][+-]?0*[1-9]\d{3}", text)
-    if oversized or abs((value := Decimal(text)).adjusted()) > MAX_MAGNITUDE:
-        raise DeriveError(f"the number {text[:20]} would not fit; keep within 1e±{MAX_MAGNITUDE}.")
-    places = -cast(int, value.as_tuple().exponent)
-    return Num(Fraction(value), places if places > 0 else None)
-
-
-def constant(expr: Expr) -> Fraction | None:
-    """The exact value of plain arithmetic on numbers."""
-    if isinstance(expr, Num):
-        return expr.value
-    if not isinstance(expr, Add | Neg | Mul | Div | Pow):
-        return None
-    values, bits = [], 0
-    for part in children(expr):
-        if (value := constant(part)) is None:
-            return None
-        values.append(value)
-        bits += max(abs(value.numerator), value.denominator).bit_length()
-        if bits > MAX_LENGTH:
-            raise DeriveError(f"this arithmetic would not fit; keep values within 1e±{MAX_MAGNITUDE}.")
-    match expr:
-        case Add():
-            return sum(values, Fraction(0))
-        case Neg():
-            return -values[0]
-        case Div():
-            return values[0] / values[1] if values[1] else None
-        case Pow():
-            return values[0] ** int(values[1]) if values[1].denominator == 1 and values[0] else None
-    product = Fraction(1)
-    for value in values:
-        product *= value
-    return product
-
-
-def affine(expr: Expr) -> Index | None:
-    """The subscript that an expression spells, if it is whole-number affine."""
-    match expr:
-        case Num(value) if value.denominator == 1:
-            return Index.of(int(value))
-        case Ref(name, ()):
-            return Index.of(name)
-        case Count(index):
-            return index
-        case Add() | Neg() | Mul():
-            parts = [part for part in map(affine, children(expr)) if part is not None]
-            if len(parts) < len(children(expr)):
-                return None
-            if not isinstance(expr, Mul):
-                return sum(parts, Index()) * (-1 if isinstance(expr, Neg) else 1)
-            product, *scales = sorted(parts, key=lambda part: not part.terms)
-            for scale in scales:
-                if scale.terms:
-                    return None
-                product *= scale.constant
-            return product
-    return None
 
 
 def _subscript(expr: Any) -> Index:

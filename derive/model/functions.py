@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from derive.errors import DeriveError, located, unknown
-from derive.expr.parser import MAX_NESTING, function_name
+from derive.expr.parser import MAX_NESTING
+from derive.expr.pasted import function_name
 from derive.expr.tree import ARGUMENT, Call, Expr, Neg, Reduce, Ref
 from derive.expr.walk import nodes, references, replace, rewrite
 from derive.model.network import BUILT_IN, Function

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from derive.errors import DeriveError, unknown
+from derive.expr.constants import affine
 from derive.expr.index import Index, Range, Span, span
-from derive.expr.parser import OPEN, affine
+from derive.expr.parser import OPEN
 from derive.expr.source import source
 from derive.expr.tree import Count, Expr, Matrix, Reduce, Ref, Total, When
 from derive.expr.walk import map_children, nodes, own_subscripts, references

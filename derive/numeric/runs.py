@@ -55,15 +55,15 @@ def value_if_any(run: Evaluation, expr: Expr) -> Decimal | None:
 def broken_assumptions(network: Network, run: Evaluation) -> Iterator[When]:
     """For each assumption that the values break, its first instance that fails."""
     for condition, ranges in network.assumptions:
-        if run.value(_failures(condition, ranges)):
+        if run.value(failures(condition, ranges)):
             for at in Sizes(run.sizes).assignments(ranges):
                 instance = substitute(condition, {over.index: Index.of(at[over.index]) for over in ranges})
-                if isinstance(instance, When) and run.value(_failures(instance, ())):
+                if isinstance(instance, When) and run.value(failures(instance, ())):
                     yield instance
                     break
 
 
-def _failures(condition: When, ranges: tuple[Range, ...]) -> Expr:
+def failures(condition: When, ranges: tuple[Range, ...]) -> Expr:
     if condition.relations == ("==",):
         condition = When((Call("abs", (subtract(*condition.operands),)), Num(SLACK)), ("<=",))
     return summed(ranges, subtract(number(1), condition))

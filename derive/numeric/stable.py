@@ -23,9 +23,9 @@ class _Probability:
 @lru_cache(maxsize=16)
 def stable(network: Network) -> Network:
     functions = {
-        name: replace(it, body=it.body and _stable(network, it.body)) for name, it in network.functions.items()
+        name: replace(it, body=it.body and stable_node(network, it.body)) for name, it in network.functions.items()
     }
-    definitions = tuple(replace(it, body=_stable(network, it.body)) for it in network.definitions)
+    definitions = tuple(replace(it, body=stable_node(network, it.body)) for it in network.definitions)
     return replace(network, definitions=definitions, functions=functions)
 
 
@@ -35,7 +35,7 @@ def is_bypassed(network: Network, name: str) -> bool:
     return bool(_probability(network, entry) or _tanh_of(network, entry))
 
 
-def _stable(network: Network, expr: Expr) -> Expr:
+def stable_node(network: Network, expr: Expr) -> Expr:
     match expr:
         case Call("log", (Add((one, Neg(inner))),), 0) if one == ONE and (found := _probability(network, inner)):
             return found.log_rest
@@ -51,14 +51,14 @@ def _stable(network: Network, expr: Expr) -> Expr:
                 return Neg(gap)
         case Div() if found := _probability(network, expr):
             return found.value
-    return map_children(expr, lambda part: _stable(network, part))
+    return map_children(expr, lambda part: stable_node(network, part))
 
 
 def _gap(network: Network, target: Expr, output: Expr) -> Expr | None:
     """t - p as t (1 - p) - (1 - t) p, of which one term is left where t is 0 or 1."""
     if not (found := _probability(network, output)):
         return None
-    target = _stable(network, target)
+    target = stable_node(network, target)
     value = output if isinstance(output, Ref) else found.value
     return found.rest if target == ONE else subtract(Mul((target, found.rest)), Mul((subtract(ONE, target), value)))
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from math import prod
 
 from derive.errors import DeriveError, unknown
+from derive.expr.constants import literal
 from derive.expr.index import Index, Scope
-from derive.expr.parser import literal
 from derive.model.network import Network
 from derive.spec.places import Places
 from derive.spec.settings import MAX_ENTRIES, refuse_misplaced

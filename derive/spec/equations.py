@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from derive.errors import DeriveError, located, unknown
-from derive.expr.parser import constant, parse_relation, parse_span
+from derive.expr.constants import constant
+from derive.expr.parser import parse_relation, parse_span
 from derive.expr.tree import Pow, Ref
 from derive.expr.walk import free_names, nodes
 from derive.model.build import build, check_count, with_assumption

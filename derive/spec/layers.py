@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from derive.errors import DeriveError, unknown
 from derive.expr.index import Index, Range, span
-from derive.expr.parser import function_name
+from derive.expr.pasted import function_name
 from derive.expr.tree import ONE, Add, Call, Count, Div, Expr, Mul, Neg, Pow, Reduce, Ref, When, number, ref, subtract
 from derive.expr.walk import fresh
 from derive.model.build import Equation, build

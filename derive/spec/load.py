@@ -10,7 +10,7 @@ from typing import Any
 
 from derive import networks
 from derive.errors import DeriveError, located, unknown
-from derive.expr.parser import tidy
+from derive.expr.pasted import tidy
 from derive.model.network import Network
 from derive.spec.equations import from_equations
 from derive.spec.layers import from_layers

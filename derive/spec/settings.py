@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from derive.errors import DeriveError, unknown
-from derive.expr.parser import tidy
+from derive.expr.pasted import tidy
 from derive.spec.places import Places
 
 Settings: TypeAlias = Mapping[str, Any]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from derive.errors import DeriveError, located
-from derive.expr.parser import function_name, parse_relation, tidy
+from derive.expr.parser import parse_relation
+from derive.expr.pasted import function_name, tidy
 from derive.expr.tree import Call
 from derive.model.build import Equation, check_count
 from derive.model.network import BUILT_IN

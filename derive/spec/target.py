@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from derive.errors import DeriveError, unknown
 from derive.expr.index import Index, Range, Scope, Span
-from derive.expr.parser import parse_subscript, tidy
+from derive.expr.parser import parse_subscript
+from derive.expr.pasted import tidy
 from derive.expr.source import source
 from derive.expr.tree import Ref
 from derive.model.network import Network, Target

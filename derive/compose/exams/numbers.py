@@ -17,7 +17,7 @@ from derive.document.blocks import Block, Bullets, Equations, Heading, Paragraph
 from derive.document.claims import Listing, Message, Side, Text, Worked, say
 from derive.document.questions import Number, Question, Variant
 from derive.errors import DeriveError
-from derive.expr.parser import literal
+from derive.expr.constants import literal
 from derive.expr.tree import RATE, Mul, Ref, subtract
 from derive.model.network import Network
 from derive.numeric.entries import entries, gradient_of

@@ -23,7 +23,7 @@ from derive.expr.walk import substitute
 from derive.model.network import Function, Network, Target
 from derive.numeric.entries import entries, gradient_of, key_of, picked
 from derive.numeric.rounding import decimals
-from derive.numeric.runs import _failures
+from derive.numeric.runs import failures
 from derive.numeric.stable import is_bypassed
 
 
@@ -94,7 +94,7 @@ def _assumptions(program: Program) -> Iterator[Assumption]:
         for at in program.sizes.assignments(ranges):
             instance = substitute(assumed, {over.index: Index.of(at[over.index]) for over in ranges})
             assert isinstance(instance, When)
-            found = Assumption(claim, program.slot(subtract(number(1), _failures(instance, ()))))
+            found = Assumption(claim, program.slot(subtract(number(1), failures(instance, ()))))
             match program.opened(instance):
                 case When((Add(shares), Num(total)), ("==",)) if all(
                     isinstance(it, Ref) and network.quantities[it.name].given for it in shares

@@ -11,7 +11,7 @@ from derive.expr.walk import map_children, replace, substitute
 from derive.model.network import Definition
 from derive.numeric.entries import is_forward, key_of, places
 from derive.numeric.sizes import Sizes
-from derive.numeric.stable import _stable
+from derive.numeric.stable import stable_node
 
 
 class Program:
@@ -48,7 +48,7 @@ class Program:
         return self._slot(self._for_floats(formula))
 
     def _for_floats(self, formula: Expr) -> Expr:
-        return self.opened(_stable(self.network, formula) if self._steady else formula)
+        return self.opened(stable_node(self.network, formula) if self._steady else formula)
 
     def product(self, factors: tuple[Slot, ...]) -> Slot:
         if factors not in self._slots:
@@ -104,7 +104,7 @@ class Program:
             body = function_slope(self.network, name, primes) if primes else self.network.functions[name].body
             assert body
             self._slopes[call] = body
-        return _stable(self.network, self._slopes[call])
+        return stable_node(self.network, self._slopes[call])
 
     def _argmax(self, contest: Reduce) -> Expr:
         """The first place to win beats those before it, and is beaten by none after it."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from derive.compose.backprop import BackwardPass, backward_pass
+from derive.compose.backward import BackwardPass, backward_pass
 from derive.compose.derivation import Derivation, derivation
 from derive.compose.subject import Subject
 from derive.compose.worked.example import Example

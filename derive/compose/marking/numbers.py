@@ -20,7 +20,7 @@ from derive.compose.worked.table import table_blocks
 from derive.document.blocks import find
 from derive.document.claims import Worked
 from derive.errors import DeriveError
-from derive.expr.parser import constant
+from derive.expr.constants import constant
 from derive.expr.tree import RATE, Expr, Neg, Num, Ref, Total, ref
 from derive.expr.walk import nodes, rewrite
 from derive.model.network import Network, Target

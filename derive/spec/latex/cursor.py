@@ -1,6 +1,6 @@
 """A place in a row of tokens."""
 
-from derive.expr.parser import literal
+from derive.expr.constants import literal
 from derive.expr.tree import Num
 from derive.spec.latex.tokens import CLOSING, OPENING, Misread, Token, Tokens
 

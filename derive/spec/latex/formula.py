@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import inf
 
+from derive.expr.constants import MAX_MAGNITUDE, constant
 from derive.expr.index import Span
-from derive.expr.parser import MAX_EXPONENT, MAX_MAGNITUDE, MAX_NESTING, OPEN, constant
+from derive.expr.parser import MAX_EXPONENT, MAX_NESTING, OPEN
 from derive.expr.tree import (
     SIGNS,
     Call,

@@ -1,0 +1,86 @@
+"""Numbers as typed, and the formulas that are only a number or only a subscript."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+from typing import cast
+
+from derive.errors import DeriveError
+from derive.expr.index import Index
+from derive.expr.tree import (
+    Add,
+    Count,
+    Div,
+    Expr,
+    Mul,
+    Neg,
+    Num,
+    Pow,
+    Ref,
+)
+from derive.expr.walk import children
+
+MAX_MAGNITUDE = 300  # decimal digits of a literal or of a constant power: what float64 can hold
+MAX_BITS = 50_000  # of a product that is still worth working out exactly
+
+
+def literal(text: str) -> Num:
+    """A number as typed, which keeps its decimals."""
+    oversized = len(text) > MAX_MAGNITUDE or re.search(r"[eE][+-]?0*[1-9]\d{3}", text)
+    if oversized or abs((value := Decimal(text)).adjusted()) > MAX_MAGNITUDE:
+        raise DeriveError(f"the number {text[:20]} would not fit; keep within 1e±{MAX_MAGNITUDE}.")
+    places = -cast(int, value.as_tuple().exponent)
+    return Num(Fraction(value), places if places > 0 else None)
+
+
+def constant(expr: Expr) -> Fraction | None:
+    """The exact value of plain arithmetic on numbers."""
+    if isinstance(expr, Num):
+        return expr.value
+    if not isinstance(expr, Add | Neg | Mul | Div | Pow):
+        return None
+    values, bits = [], 0
+    for part in children(expr):
+        if (value := constant(part)) is None:
+            return None
+        values.append(value)
+        bits += max(abs(value.numerator), value.denominator).bit_length()
+        if bits > MAX_BITS:
+            raise DeriveError(f"this arithmetic would not fit; keep values within 1e±{MAX_MAGNITUDE}.")
+    match expr:
+        case Add():
+            return sum(values, Fraction(0))
+        case Neg():
+            return -values[0]
+        case Div():
+            return values[0] / values[1] if values[1] else None
+        case Pow():
+            return values[0] ** int(values[1]) if values[1].denominator == 1 and values[0] else None
+    product = Fraction(1)
+    for value in values:
+        product *= value
+    return product
+
+
+def affine(expr: Expr) -> Index | None:
+    """The subscript that an expression spells, if it is whole-number affine."""
+    match expr:
+        case Num(value) if value.denominator == 1:
+            return Index.of(int(value))
+        case Ref(name, ()):
+            return Index.of(name)
+        case Count(index):
+            return index
+        case Add() | Neg() | Mul():
+            parts = [part for part in map(affine, children(expr)) if part is not None]
+            if len(parts) < len(children(expr)):
+                return None
+            if not isinstance(expr, Mul):
+                return sum(parts, Index()) * (-1 if isinstance(expr, Neg) else 1)
+            product, *scales = sorted(parts, key=lambda part: not part.terms)
+            for scale in scales:
+                if scale.terms:
+                    return None
+                product *= scale.constant
+            return product
+    return None

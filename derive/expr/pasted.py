@@ -1,0 +1,29 @@
+"""Signs and names as people paste or spell them, in the form that the parser reads."""
+
+import re
+import unicodedata
+
+_PASTED = str.maketrans(
+    {"−": "-", "–": "-", "—": "-", "·": "*", "⋅": "*", "×": "*", "∗": "*", "⊙": "*", "÷": "/", "′": "'", "’": "'"}
+    | {"″": "''", "≤": "<=", "≥": ">=", "≠": "!=", "ᵀ": ".T", "√": " sqrt", "⁄": "/", "\u200b": "", "\ufeff": ""}
+)
+_ALIASES = {"logistic": "sigmoid", "identity": "linear", "ln": "log"}
+
+
+def function_name(typed: str) -> str:
+    """The built-in function that `Sigmoid`, `logistic` or `ln` would mean."""
+    return _ALIASES.get(typed.lower(), typed.lower())
+
+
+def _greek_name(letter: re.Match[str]) -> str:
+    words = unicodedata.name(letter[0]).split()
+    name = words[-1].lower().replace("lamda", "lambda")
+    return name.capitalize() if "CAPITAL" in words else name
+
+
+def tidy(text: str) -> str:
+    """Pasted signs as their typed forms: − · × ² λ, and the no-break space."""
+    text = re.sub("⁻?[⁰¹²³⁴-⁹]+", lambda raised: "^" + raised[0], text.translate(_PASTED))
+    text = re.sub("[¼-¾⅐-⅞]", lambda part: f"({part[0]})", text)
+    text = unicodedata.normalize("NFKC", text).translate(_PASTED)
+    return re.sub("[Α-ΡΣ-Ωα-ω]", _greek_name, text).strip()

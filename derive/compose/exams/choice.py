@@ -104,8 +104,8 @@ def _offer(syllabus: Syllabus, target: Target) -> Offer | None:
 
 
 def _varied(found: Sequence[Distractor]) -> Iterator[Distractor]:
-    """Those that fit on one line with no derivative left in them; first one of each kind."""
-    plain = [it for it in found if not it.where and not any(isinstance(node, Total) for node in nodes(it.formula))]
+    """Those with no derivative left in them; first one of each kind."""
+    plain = [it for it in found if not any(isinstance(node, Total) for node in nodes(it.formula))]
     first = {it.mistake.kind: it for it in reversed(plain)}
     return islice(sorted(plain, key=lambda it: first[it.mistake.kind] is not it), 3 * POOL)
 

@@ -1,6 +1,6 @@
 """Wrong formulas for a gradient, each with the mistake that leads to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mpmath import mp
 
@@ -10,9 +10,8 @@ from derive.compose.marking.mistake import Mistake
 from derive.compose.marking.probe import alike, drawn_spots, values
 from derive.compose.subject import Subject
 from derive.document.claims import Claim
-from derive.expr.tree import RATE, ZERO, Expr, Total
-from derive.expr.walk import references
-from derive.model.network import Definition, Network, Target
+from derive.expr.tree import ZERO, Expr, Total
+from derive.model.network import Network, Target
 from derive.numeric.points import DIGITS
 from derive.numeric.sizes import small_sizes
 
@@ -21,13 +20,12 @@ from derive.numeric.sizes import small_sizes
 class Distractor:
     """`claim` is gradient ≠ formula. Its ranges end with any index whose sum was lost.
 
-    `network` defines the error signals that the formula reads. `where` has those that the mistake changed.
+    `network` defines the error signals that the formula reads.
     """
 
     mistake: Mistake
     claim: Claim
     network: Network
-    where: tuple[Definition, ...]
 
     @property
     def formula(self) -> Expr:
@@ -47,15 +45,13 @@ def distractors(subject: Subject, target: Target) -> list[Distractor]:
         spots += [(run, run.sizes.assignments(target.ranges)[-1]) for run in dict.fromkeys(run for run, _ in spots)]
         seen = [list(values(formula, spots)) for formula in (backward.attempt().formula, ZERO)]
         for mistake in catalogue(backward):
+            if not backward.inline_links.issuperset(map(id, mistake.links)):
+                continue  # it lies inside an error signal, and so does not show in the formula
             attempt = backward.attempt([mistake], tidy=True)
-            if any(RATE in references(it.body) for it in attempt.signals.values()):
-                continue  # no network's equation can hold the learning rate
             places = [(run, at | {it.index: it.span.high.value(at) for it in attempt.loose}) for run, at in spots]
-            own = list(values(attempt.formula, places, attempt.signals))
+            own = list(values(attempt.formula, places))
             if None not in own and not any(all(map(alike, own, other)) for other in seen):
                 seen.append(own)
                 claim = Claim((gradient, attempt.formula), ("≠",), (*target.ranges, *attempt.loose))
-                definitions = tuple(attempt.signals.get(it, it) for it in network.definitions)
-                mistaken = replace(network, definitions=definitions) if attempt.signals else network
-                found.append(Distractor(mistake, claim, mistaken, tuple(attempt.signals.values())))
+                found.append(Distractor(mistake, claim, network))
     return found

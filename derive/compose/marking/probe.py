@@ -26,6 +26,7 @@ class _Mistaken(Run):
     def __init__(self, base: Run, signals: Mapping[Definition, Definition]) -> None:
         super().__init__(base.program, base.sizes, base.given, base.step, base.noise)
         self._base, self._signals = base, signals
+        self._under_way: set[tuple[Definition, Key]] = set()
 
     def compute(self, name: str, key: Key) -> Any:
         quantity = self.program.network.quantities.get(name)
@@ -36,6 +37,9 @@ class _Mistaken(Run):
         )
 
     def evaluate(self, definition: Definition, at: At, key: Key, values: Run) -> Any:
+        if (definition, key) in self._under_way:
+            raise Undefined("a mistaken index makes an error signal read itself")
+        self._under_way.add((definition, key))
         return super().evaluate(self._signals.get(definition, definition), at, key, values)
 
     def total(self, of: Expr, formula: Formula, at: At, name: str, key: Key) -> Any:

@@ -21,6 +21,7 @@ OPTIONS = 4
 POOL = 5  # wrong formulas, from which each sheet takes its own
 ARRANGEMENTS = 12
 TARGETS_TRIED = 4
+LINKS = 5  # four formulas with more factors are a chore to compare
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Offer:
 def choice(syllabus: Syllabus) -> list[Question]:
     if not (offer := offered(syllabus)):
         if "formula" in syllabus.kinds:
-            raise Unfit("each formula that could be offered would give away the answer to the question 'formula'")
+            raise Unfit("each gradient with room for mistakes would give away the answer to the question 'formula'")
         raise Unfit("its gradients leave too little room for mistakes")
     random, count = syllabus.random("choice"), min(OPTIONS, len(offer.wrong) + 1)
     places = [place for _ in range(ARRANGEMENTS // count) for place in random.sample(range(count), count)]
@@ -80,7 +81,8 @@ def offered(syllabus: Syllabus) -> Offer | None:
         return None
     targets = syllabus.targets
     if "formula" in syllabus.kinds:
-        targets = syllabus.by_interest(it for it in targets if not syllabus.gives_away(it, syllabus.target))
+        free = (it for it in targets if not syllabus.gives_away(it, syllabus.target))
+        targets = syllabus.by_interest(free, LINKS)
     return next(filter(None, (_offer(syllabus, target) for target in targets[:TARGETS_TRIED])), None)
 
 

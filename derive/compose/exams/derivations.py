@@ -21,6 +21,7 @@ NAMED_MISTAKES = 5
 SHORT_FACTOR = 12  # symbols; it fits in a sentence
 TABLES_TRIED = 6
 MOST_BLANKS = 14
+LINKS = 9  # the length of path that a question prefers
 
 
 def formula(syllabus: Syllabus, count: int = 1) -> list[Question]:
@@ -90,7 +91,7 @@ def factors(syllabus: Syllabus) -> list[Question]:
     free = [it for it in syllabus.targets if not (shown and syllabus.gives_away(shown.target, it))]
     if "formula" in syllabus.kinds:
         others = (it for it in free if it != syllabus.target)
-        free = syllabus.by_interest(others)
+        free = syllabus.by_interest(others, LINKS)
     for target in islice((it for it in free if syllabus.reach(it).longest > 1), TABLES_TRIED):
         derived = syllabus.derivation(target)
         if len(derived.routes) < sum(len(route.factors) for route in derived.routes) <= MOST_BLANKS:
@@ -117,7 +118,8 @@ def _unrevealing(place: Message) -> Message:
 
 
 def shared(syllabus: Syllabus) -> list[Question]:
-    for parameter in syllabus.parameters[:TABLES_TRIED]:
+    short = [it for it in syllabus.parameters if syllabus.reach(it).longest <= LONGEST_PRODUCT]
+    for parameter in (short or syllabus.parameters)[:TABLES_TRIED]:
         first, *siblings = [*syllabus.entries(parameter.entry.name)] or [parameter]
         own = _factors_of(syllabus, first)
         if not 1 < len(own) <= LONGEST_PRODUCT:

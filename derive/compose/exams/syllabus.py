@@ -71,9 +71,14 @@ class Syllabus:
     def parameters(self) -> list[Target]:
         return [it for it in self.targets if it.entry.name in self.network.parameters and self.reach(it).links]
 
-    def by_interest(self, targets: Iterable[Target]) -> list[Target]:
-        """Parameters first, and the longest way back first."""
-        return sorted(targets, key=lambda it: (it.entry.name not in self.network.parameters, -self.reach(it).longest))
+    def by_interest(self, targets: Iterable[Target], links: int) -> list[Target]:
+        """Parameters first, and of those with up to so many `links` on the way back, the one with the most."""
+
+        def rank(target: Target) -> tuple[bool, bool, int]:
+            longest = self.reach(target).longest
+            return target.entry.name not in self.network.parameters, longest > links, abs(links - longest)
+
+        return sorted(targets, key=rank)
 
     @cached_property
     def sizes(self) -> Mapping[str, int]:

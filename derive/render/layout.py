@@ -25,9 +25,9 @@ from derive.document.plot import Plot
 from derive.render import terminal
 from derive.render.columns import Extent, bands, share
 from derive.render.markup import Markup
-from derive.render.maths import Maths
 from derive.render.measure import Ruler, formula_height, prose_height
 from derive.render.messages import Bold, Catalogue, Mathematics, Run, Words
+from derive.render.remembering import RememberingMaths
 
 BOX_PADDING = 2
 BOX_HEIGHT = 30  # a box cannot run over pages, so a taller result takes several
@@ -98,7 +98,7 @@ class Layout:
     def __init__(
         self, part: Part, catalogue: Catalogue, markup: Markup, width: float, height: float = FIGURE_HEIGHT
     ) -> None:
-        self.maths = Maths(part.network, part.notation)
+        self.maths = RememberingMaths(part.network, part.notation)
         self.catalogue = catalogue
         self.markup = markup
         self.width = width

@@ -39,7 +39,7 @@ def test_its_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8")):
-        if named := re.match(r"(?:#|\{#) (\S+\.\w+)(?: #\})?\n", block):
+        if named := re.match(r"(?:#|%|\{#) (\S+\.\w+)(?: #\})?\n", block):
             Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(named[1]).write_text(block, encoding="utf-8")
         elif language == "sh":

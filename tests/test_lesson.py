@@ -30,7 +30,7 @@ def test_the_five_factor_lesson_has_the_lectures_facts():
     text = words(derive.lesson("five-factor-lesson"))
     for fact in (
         "(2x + 3)²",
-        "g (1 − g)",
+        "g · (1 − g)",
         "1 − g²",
         "Step 8",
         "0.49998",

@@ -5,9 +5,11 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
+from derive import networks
 from derive.api.pages import Pages
 from derive.document.blocks import Document
 from derive.errors import DeriveError, unknown
@@ -52,6 +54,8 @@ class Request:
         # What was read, and so must not be written over.
         self.sources = [Path(it) for it in (self.network.file, notation) if isinstance(it, str | os.PathLike)]
         self.language = language(options.get("lang") or self.network.language or "en", self.templates)
+        if self.language != "en" and self.network.file in networks.names():
+            self.network = replace(self.network, title=None)  # a bundled network's is English
         typed = str(options.get("detail") or "normal").lower()
         if not (detail := next((it for it in DETAILS if it == typed), None)):
             raise unknown("detail", typed, DETAILS)

@@ -62,7 +62,10 @@ def check(**options: Any) -> "Pages":
     ANSWER is a number, a formula in the equation language, or LaTeX in the notation. The exit status is 0 for a
     right answer, 1 for a wrong one, and 2 for one that cannot be read.
 
-    Examples: derive check lecture-2-2-1 'w1[2,2]' -0.1233, or derive check 2-2-1 --claims notes.tex
+    \b
+    Examples:
+      derive check lecture-2-2-1 'w1[2,2]' -0.1233
+      derive check 2-2-1 --claims notes.tex
     """
     verdict = derive.check(**options)
     click.get_current_context().meta["right"] = verdict.right

@@ -27,7 +27,7 @@ def verify(document: Document) -> Verified:
     for part in parts:
         for layers in at_every_layer(part):
             _verify_part(layers, judges)
-    formulas = say("verify.checked", count=lines, digits=DIGITS)
+    formulas = say("verify.checked" if lines else "verify.nothing", count=lines, digits=DIGITS)
     if not (numbers := _verify_numbers(parts)):
         return Verified(document, formulas)
     general = [say("example.checked.formulas", count=lines, digits=DIGITS)] if lines else []

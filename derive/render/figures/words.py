@@ -1,10 +1,10 @@
 """Diagrams for formats that cannot hold a picture: as tables, and as a Mermaid flowchart for GitHub."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from derive.document.blocks import Table
-from derive.document.claims import Listing, Text, say
+from derive.document.claims import Joined, Listing, Text, say
 from derive.document.drawing import Figure, Flow, Neurons, Node, Wire
 from derive.expr.tree import Marked, number
 from derive.render.escape import one_line
@@ -24,6 +24,11 @@ def key_tables(figure: Figure) -> Iterator[Table]:
     )
 
 
+def _side_by_side(items: Iterable[Text]) -> Joined:
+    """With a space between them even in Chinese, or two symbols would read as a product."""
+    return Joined(tuple(piece for item in items for piece in (" ", item))[1:])
+
+
 def drawing_tables(drawing: Neurons | Flow) -> Iterator[Table]:
     labels = {node.name: node.label for node in drawing.nodes}
     if isinstance(drawing, Flow):
@@ -35,7 +40,8 @@ def drawing_tables(drawing: Neurons | Flow) -> Iterator[Table]:
         yield from _table(("quantity", "reads", "value" if valued else "shape", "gradient"), rows)
         return
     layers = [
-        (it.notes[:1], tuple(_node(node, _valued(node)) for node in it.nodes), it.notes[1:]) for it in drawing.columns
+        (it.notes[:1], _side_by_side(_node(node, _valued(node)) for node in it.nodes), it.notes[1:])
+        for it in drawing.columns
     ]
     yield from _table(("layer", "neurons", "does"), layers[:: -1 if drawing.backward else 1])
     wires = [(labels[it.source], labels[it.user], _numbered(it.label, it.factors)) for it in drawing.wires]

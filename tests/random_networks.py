@@ -17,6 +17,8 @@ STAGES = [
     "exp({a}[j] / tau) / sum(m=1..J, exp({a}[m] / tau))",
     "({a}[j] - sum(m=1..J, {a}[m]) / J) / sqrt(1 + {b}[j]^2)",
     "max({a}[j], g{n} * {b}[j])",
+    "min(relu({a}[j]), 2) + sign({b}[j])",
+    "when(j >= 2) * exp({a}[j]) / sum(m=1..j, exp({a}[m]))",
     "{a}[j] - max(m=1..J, {b}[m] + c{n}[m])",
     "sum(m=1..j, {a}[m] * c{n}[m])",
     "sum(k=0..2, when(1 <= j + k - 1 <= J) * v{n}[k] * {a}[j + k - 1])",

@@ -14,6 +14,7 @@ from derive.document.blocks import Document
 from derive.document.claims import Text, say
 from derive.errors import DeriveError, located
 from derive.model.network import Network
+from derive.model.reshape import with_net_inputs
 from derive.notation.load import load_notation
 from derive.spec.lesson import Lesson, Section, in_language, lesson_or_network, section_kind
 
@@ -107,7 +108,10 @@ class _Briefs:
         network = self._beside(options.get("network", USUAL_NETWORK))
         key = repr((id(network) if isinstance(network, Network) else os.fspath(network), sorted(shared.items())))
         if key not in self._requests:
-            self._requests[key] = Request(network, **shared)
+            request = self._requests[key] = Request(network, **shared)
+            request.network = with_net_inputs(
+                request.network
+            )  # so that δ means in every section what it does in backprop
         return self._requests[key]
 
     def brief(self, options: Mapping[str, Any]) -> "Brief":

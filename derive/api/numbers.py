@@ -19,7 +19,7 @@ def check_whole(**options: object) -> None:
     for option, value in options.items():
         name, least, most, optional = _WHOLE[option]
         if not (value is None and optional) and (type(value) is not int or not least <= value <= most):
-            raise DeriveError(f"the {name} must be a whole number from {least} to {most:,}, not {str(value)[:40]}.")
+            raise DeriveError(f"the {name} must be a whole number from {least} to {most:,}, not {repr(value)[:40]}.")
 
 
 def carries(rounding: str) -> bool:

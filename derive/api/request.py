@@ -46,6 +46,13 @@ class Request:
     def __init__(self, network: NetworkLike, **options: Unpack[Options]) -> None:
         for name in options.keys() - Options.__optional_keys__:
             raise unknown("option", name, Options.__optional_keys__)
+        for name, kinds in (
+            ("notation", (Notation, str, os.PathLike)),
+            ("templates", (str, os.PathLike)),
+            ("lang", (str,)),
+        ):
+            if (value := options.get(name)) is not None and not isinstance(value, kinds):
+                raise DeriveError(f"{name} must be given as text, not as {type(value).__name__}.")
         self.network = load(
             network, activations=options.get("activations"), loss=options.get("loss"), samples=options.get("samples")
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from derive.calculus.terms import Factor, Term, as_term
+from derive.expr.guards import inequalities
 from derive.expr.index import Index, Range, Scope
 from derive.expr.tree import Add, Call, Count, Expr, Num, Pow, Reduce, Ref, When
 from derive.expr.walk import children, map_children, nodes, own_subscripts, substitute, substitute_ref
@@ -105,17 +106,24 @@ def fold(term: Term, definition: Definition, scope: Scope, body: Expr | None = N
     if isinstance(body, Call | Add | Reduce | Pow):
         term = replace(term, factors=tuple((named(base, scope), power) for base, power in term.factors))
     pattern = as_term(body)
-    is_product = len(pattern.factors) > 1 and not any(isinstance(node, When | Count) for node in nodes(body))
+    masks = [fact for base, _ in pattern.factors for fact in inequalities(base) or ()]
+    pattern = replace(pattern, factors=tuple(it for it in pattern.factors if inequalities(it[0]) is None))
+    is_product = len(pattern.factors) > 1 and not any(isinstance(it, When | Count) for it in nodes(pattern.expr()))
+    scope = scope.within(facts=[fact for base, _ in term.factors for fact in inequalities(base) or ()])
     # A product of plain names stays as it is: w x reads better in a gradient than the name of their product.
     if is_product and any(power < 0 or not isinstance(base, Ref) for base, power in pattern.factors):
-        while folded := _fold_product(term, pattern, definition, scope):
+        while folded := _fold_product(term, pattern, masks, definition, scope):
             term = folded
     return term
 
 
-def _fold_product(term: Term, pattern: Term, definition: Definition, scope: Scope) -> Term | None:
+def _fold_product(
+    term: Term, pattern: Term, masks: Sequence[Index], definition: Definition, scope: Scope
+) -> Term | None:
+    """`masks` are the definition's own conditions, as of a causal softmax; they must be known to hold."""
     for binding, places in matches(pattern.factors, term.factors, unbound(definition.ranges)):
-        if (values := values_in(definition.ranges, binding, scope)) is not None:
+        values = values_in(definition.ranges, binding, scope)
+        if values is not None and all(scope.proves(mask.substitute(values)) for mask in masks):
             powers = [power for _, power in term.factors]
             for place, (_, power) in zip(places, pattern.factors, strict=True):
                 powers[place] -= power

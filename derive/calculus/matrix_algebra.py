@@ -7,6 +7,7 @@ from derive.expr.tree import (
     Div,
     Expr,
     Matrix,
+    Neg,
     Ones,
     Pow,
     Total,
@@ -36,7 +37,7 @@ def transposed(expr: Expr) -> Expr:
 
 def transposes_outside(expr: Expr) -> Expr:
     """Aᵀ ⊙ Bᵀ as (A ⊙ B)ᵀ, from the inside out."""
-    arrays = [part for part in children(expr) if shape(part) != SCALAR]
+    arrays = [it.operand if isinstance(it, Neg) else it for it in children(expr) if shape(it) != SCALAR]
     entrywise = isinstance(expr, Add | Call | Pow) or (isinstance(expr, Matrix) and expr.operator == "hadamard")
     if entrywise and arrays and all(isinstance(it, Matrix) and it.operator == "transpose" for it in arrays):
         return Matrix("transpose", (transposed(expr),))

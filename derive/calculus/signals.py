@@ -9,6 +9,7 @@ from derive.calculus.gather import hoisted, merged
 from derive.calculus.letters import letter_for, lettered
 from derive.calculus.links import Link
 from derive.calculus.terms import Term, as_term, as_terms, bracketed, total
+from derive.errors import DeriveError
 from derive.expr.guards import inequalities
 from derive.expr.index import Index, Range, Scope, Span
 from derive.expr.tree import Add, Div, Expr, Reduce, Ref, Total
@@ -59,6 +60,20 @@ class Signals:
         if per_sample:
             entry, ranges = network.general(per_sample)
             self._scale *= bracketed(self.chain.gradient(entry, network.scope.within(ranges)).terms) ** -1
+        self._shared_margins: set[Index] = set()
+        self._derive_all()
+        try:
+            if graph(network).recurrent:
+                graph(self.network)
+        except DeriveError:
+            # One signal's last step reads another's, as in a peephole LSTM, so all of them need theirs apart.
+            self._shared_margins = set().union(
+                *(self._margins(it) for it in self.named if it in graph(network).recurrent)
+            )
+            self._derive_all()
+
+    def _derive_all(self) -> None:
+        network = self._base
         self.signals = tuple(signal for piece in reversed(self.named) for signal in self._derive(piece))
         quantities = {
             own: replace(network.quantities[name], name=own, given=False, role=Role("signal", of=name))
@@ -111,11 +126,14 @@ class Signals:
         ]
         return hoisted(replace(term, factors=(*(it for it in term.factors if it not in carrying), *last)))
 
+    def _margins(self, piece: Definition) -> set[Index]:
+        formula = total(self.chain.gradient(piece.left, self._base.scope.within(piece.ranges)).terms)
+        return {margin for node in nodes(formula) for margin in inequalities(node) or ()}
+
     def _stretches(self, piece: Definition) -> Iterator[tuple[Ref, tuple[Range, ...], bool]]:
         """The entries of a piece; an end of a range apart, where a guard sets it apart."""
         if piece in graph(self._base).recurrent:
-            formula = total(self.chain.gradient(piece.left, self._base.scope.within(piece.ranges)).terms)
-            margins = {margin for node in nodes(formula) for margin in inequalities(node) or ()}
+            margins = self._margins(piece) | self._shared_margins
             for over in piece.ranges:
                 index, (low, high) = Index.of(over.index), (over.span.low, over.span.high)
                 for end, rest, margin in (

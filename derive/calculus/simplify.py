@@ -9,7 +9,7 @@ from typing import Literal
 
 from derive.calculus.collapse import collapse, difference
 from derive.calculus.folding import fold_quotients
-from derive.calculus.gather import cancels, collected, gathered, hoisted, merged
+from derive.calculus.gather import cancels, collected, gathered, hoisted, in_groups, merged
 from derive.calculus.known_sums import Identity, with_known_sum
 from derive.calculus.terms import Term, as_terms, distributed, total, weight
 from derive.expr.index import Range, Scope
@@ -56,6 +56,8 @@ def simplify(network: Network, raw: Sequence[Term], scope: Scope) -> tuple[tuple
     if rewrites:
         adopt(_cancel(network, terms, scope))
     tidy = tuple(gathered(terms, positive_first=bool(rewrites)))
+    if rewrites and len(tidy) > 3:
+        tidy = tuple(in_groups(tidy))
     if len(tidy) < len(terms):
         adopt(Rewrite("gather", tidy))
     elif rewrites:  # only the order changed, which needs no step of its own

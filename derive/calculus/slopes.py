@@ -41,6 +41,7 @@ _SPELLED_OUT: dict[str, Any] = {
     "step": lambda u: _cases((1, u > 0), (0, True)),
     "abs": lambda u: _cases((u, u > 0), (0, True)) - _cases((u, u < 0), (0, True)),
     "max": lambda u, v: _cases((u, u >= v), (0, True)) + _cases((v, v > u), (0, True)),
+    "min": lambda u, v: _cases((u, u <= v), (0, True)) + _cases((v, v < u), (0, True)),
 } | {name: getattr(sympy, name) for name in ("tanh", "exp", "log", "sqrt", "sin", "cos")}
 
 

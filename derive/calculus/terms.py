@@ -100,7 +100,7 @@ class Term:
                     opened.append(over)
                     stretches.append([])
 
-        guards = [factor for factor in self.factors if _is_index_guard(factor[0])]
+        guards = [factor for factor in self.factors if is_index_guard(factor[0])]
         for factor in self.factors:
             if factor not in constants and factor not in guards:
                 open_sums(free_names(factor[0]) if self.sums else set())
@@ -132,7 +132,7 @@ class Term:
         return [*([Div(mul(*above), mul(*below))] if below else above), *_with_divisors(stretch)]
 
 
-def _is_index_guard(base: Expr) -> bool:
+def is_index_guard(base: Expr) -> bool:
     return isinstance(base, When) and any(isinstance(operand, Count) for operand in base.operands)
 
 

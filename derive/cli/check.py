@@ -57,7 +57,7 @@ class _AnswerMayStartWithMinus(click.Command):
 @click.option("--claims", metavar="FILE", help="Check a derivation of your own, an equation a line; - for input.")
 @document
 def check(**options: Any) -> "Pages":
-    r"""Say whether an answer is right, and if not, which mistake it holds.
+    """Say whether an answer is right, and if not, which mistake it holds.
 
     ANSWER is a number, a formula in the equation language, or LaTeX in the notation. The exit status is 0 for a
     right answer, 1 for a wrong one, and 2 for one that cannot be read.

@@ -57,10 +57,12 @@ def _layer_is(layer: int) -> When:
 
 
 def _model(network: Network) -> Network:
-    """Layers l - 1, l and l + 1, of I, J and K neurons."""
+    """Layers l - 1, l and l + 1."""
     stack, settings = network.stack, network.settings
     assert stack is not None
-    inputs, *sizes = [size for size in "PIJKM" if size != stack.samples][:4]
+    named = set(network.size_names) - network.unnamed_sizes
+    free = [*"IJKPQRSUV", *(f"K{number}" for number in range(len(named) + 4))]
+    *sizes, inputs = [size for size in free if size not in named][:4]
     own = {key: settings[key] for key in ("functions", "reduction") if key in settings}
     own |= {"samples": stack.samples} if stack.samples else {}
     own |= {"inputs": inputs, "layers": [{**settings["layers"][0], "size": size} for size in sizes]}

@@ -8,7 +8,7 @@ from derive.calculus.collapse import collapse, difference, pruned
 from derive.calculus.gather import gathered
 from derive.calculus.links import Link
 from derive.calculus.signals import Signal, Signals
-from derive.calculus.terms import Term, as_term, bracketed, total
+from derive.calculus.terms import Term, as_term, bracketed, is_index_guard, total
 from derive.calculus.uses import uses
 from derive.compose.reasons import reason_for_rewrite, rules
 from derive.compose.subject import Subject
@@ -185,6 +185,8 @@ class Narration:
                 key = f"{sentence.key} {sentence.facts.get('slope')}"
                 if key not in self._told and "neuron" not in sentence.facts:
                     self._told.add(key)
+                    if link.user != self.subject.network.objective and "entry" not in sentence.facts:
+                        found += [it for it in [say("reasons.equation", entry=link.user)] if it not in found]
                     found.append(sentence)
         return tuple(found)
 
@@ -204,6 +206,13 @@ def why_sums_stay(subject: Subject, links: Iterable[Link]) -> Sequence[Message]:
             letters = letters[1:]
         if letters:
             indices = Listing(tuple(Count(Index.of(letter)) for letter in letters))
-            sentence = say("steps.sum_over_users", count=len(letters), index=indices, used=link.used, user=link.user)
+            picked = bool(link.guards) or all(any(is_index_guard(base) for base, _ in it.factors) for it in link.parts)
+            sentence = say(
+                "steps.sum_picks" if picked else "steps.sum_over_users",
+                count=len(letters),
+                index=indices,
+                used=link.used,
+                user=link.user,
+            )
             sentences.setdefault(letters, sentence)
     return list(sentences.values())[:3]

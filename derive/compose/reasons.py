@@ -29,7 +29,7 @@ def rules(subject: Subject, entry: Ref, uses: Iterable[Use]) -> list[Message]:
         for operation in use.route:
             for sentence in _rule(subject, entry, use, operation, uses):
                 function = operation.function if isinstance(operation, Call) else ""
-                found.setdefault(sentence.key + function, sentence)
+                found.setdefault(sentence.key.removesuffix("_minus") + function, sentence)
     if any(key.startswith("reasons.softmax") for key in found):
         return [say("reasons.softmax", entry=entry)]
     return list(found.values())
@@ -54,12 +54,14 @@ def _rule(subject: Subject, entry: Ref, use: Use, operation: Expr, uses: tuple[U
             yield say("reasons.softmax")
         case Div(numerator, denominator) if reads(denominator):
             yield say("reasons.quotient" if reads(numerator) else "reasons.reciprocal")
-        case Mul(factors) if sum(map(reads, factors)) > 1:
+        case Mul(factors) if sum(reads(it) for it in factors if not isinstance(it, When)) > 1:
             yield say("reasons.product")
         case Reduce("prod"):
             yield say("reasons.long_product")
         case Reduce("max") | Call("max"):
             yield say("reasons.maximum")
+        case Call("min"):
+            yield say("reasons.minimum")
         case Reduce("argmax") | When():
             yield say("reasons.condition")
         case Call():
@@ -96,6 +98,10 @@ def _function_rule(subject: Subject, entry: Ref, use: Use, call: Call) -> Iterat
 def reason_for(subject: Subject, step: Expansion, target: Ref) -> tuple[Message, ...]:
     """Why ∂entry/∂target is what the expansion says."""
     sentences = rules(subject, step.entry, step.uses)
+    shown = set(nodes(step.whole))  # a sum may have another letter here than in its equation
+    sentences = [
+        say("reasons.square") if "fixed" in it.facts and it.facts["fixed"] not in shown else it for it in sentences
+    ]
     sources = tuple(dict.fromkeys(link.used for link in step.links))
     indirect = tuple(source for source in sources if source != target)
     if len(sources) > 1:

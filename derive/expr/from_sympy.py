@@ -187,10 +187,8 @@ def _call(value: Any) -> Expr:
         raise DeriveError(f"SymPy's {type(value).__name__} has no counterpart in the equation language.")
     parts = tuple(map(from_sympy, value.args))
     match value:
-        case sympy.Max():
-            return reduce(lambda first, second: Call("max", (first, second)), parts)
-        case sympy.Min():
-            return Neg(Call("max", tuple(map(Neg, parts))))
+        case sympy.Max() | sympy.Min():
+            return reduce(lambda first, second: Call(type(value).__name__.lower(), (first, second)), parts)
         case sympy.sign():
             return Call("abs", parts, 1)
         case sympy.Heaviside():

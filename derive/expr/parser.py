@@ -65,7 +65,10 @@ NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?/
 
 def _subscript(expr: Any) -> Index:
     if (index := affine(expr)) is None:
-        raise DeriveError("a subscript or bound must be a sum of whole multiples of indices, such as 2*p + k - 1.")
+        raise DeriveError(
+            "a subscript or bound must be a sum of whole multiples of indices, such as 2*p + k - 1. "
+            "To pick an entry by data, multiply by a one-hot vector."
+        )
     return index
 
 

@@ -37,6 +37,7 @@ _BUILT_IN: dict[str, Any] = {
     "step": lambda u: sympy.Piecewise((1, u > 0), (0, True)),
     "abs": sympy.Abs,
     "max": sympy.Max,
+    "min": sympy.Min,
 } | {name: getattr(sympy, name) for name in ("tanh", "exp", "log", "sqrt", "sin", "cos")}
 _ARGUMENT = sympy.Dummy("u", real=True)
 

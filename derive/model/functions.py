@@ -1,11 +1,12 @@
 """Function names and users' own functions."""
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
 
 from derive.errors import DeriveError, located, unknown
 from derive.expr.parser import MAX_NESTING
 from derive.expr.pasted import function_name
-from derive.expr.tree import ARGUMENT, Call, Expr, Neg, Reduce, Ref
+from derive.expr.tree import ARGUMENT, ZERO, Call, Expr, Reduce, Ref, When, subtract
 from derive.expr.walk import nodes, references, replace, rewrite
 from derive.model.network import BUILT_IN, Function
 
@@ -30,7 +31,7 @@ class Functions:
         """Define each after the functions that it calls."""
         waiting: dict[str, tuple[Call, Expr, int | None]] = {}
         for head, body, line in equations:
-            if head.function in waiting or head.function in (*BUILT_IN, "max", "softmax"):
+            if head.function in waiting or head.function in (*BUILT_IN, "max", "min", "softmax"):
                 raise DeriveError(f"the function {head.function} is already defined; choose another name.", line=line)
             waiting[head.function] = head, body, line
         calls = {
@@ -86,17 +87,13 @@ class Functions:
             return written
         if name not in self.named:
             name = "sigmoid" if name == "sigma" else function_name(name)
-        if name == "max" and len(arguments) > 1 and not call.primes:
-            if len(arguments) > MAX_NESTING:
-                raise DeriveError(f"max takes at most {MAX_NESTING} arguments; write it as in max(s=1..S, y[s]).")
-            first, *others = arguments
-            for other in others:
-                first = Call("max", (first, other))
-            return first
-        if name == "min" and name not in self.named and len(arguments) > 1 and not call.primes:
-            return Neg(self._call(Call("max", tuple(map(Neg, arguments)))))
-        if name == "max":
-            raise DeriveError("write max as in max(a, b) or max(s=0..1, y[s]).")
+        if name in ("max", "min") and name not in self.named:
+            if not 1 < len(arguments) <= MAX_NESTING or call.primes:
+                over = "max(s=1..S, y[s])" if name == "max" else "-max(s=1..S, -y[s])"
+                raise DeriveError(f"write {name} as in {name}(a, b) or, over a range, {over}.")
+            return reduce(lambda first, second: Call(name, (first, second)), arguments)
+        if name in ("sign", "sgn") and name not in self.named and len(arguments) == 1 and not call.primes:
+            return subtract(*(When((arguments[0], ZERO), (relation,)) for relation in "><"))
         if name not in self.named and name not in BUILT_IN:
             way_out = _WAYS_OUT.get(name) or (
                 f"Define it, as in {call.function}(u) = ..., leave it unspecified with "

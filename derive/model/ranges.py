@@ -83,7 +83,7 @@ class Ranges:
                 if name not in bound and not self.is_size(name):
                     raise DeriveError(
                         f"the index {name} in {source(expr)} is neither on the left nor summed. "
-                        f"Did you mean sum({name}, ...)?"
+                        f"Did you mean sum({name}, ...)? If {name} is data, such as a class, use a one-hot vector."
                     )
                 if name not in bound:
                     self.sizes[name] = None

@@ -29,7 +29,10 @@ def symbol_for(name: str, *, raised: bool = False) -> Symbol:
             labels.append(Glyph(_GREEK[part]) if part in _GREEK else Glyph(part, "upright"))
     if not raised:
         return symbol.below(*(Mark((label,)) for label in labels))
-    return symbol.above(*(Mark((label,), "()" if label.text.isdigit() else "") for label in labels))
+    # A raised number would read as a power, and a raised T as a transpose.
+    return symbol.above(
+        *(Mark((label,), "()" if label.text.isdigit() or label.text == "T" else "") for label in labels)
+    )
 
 
 def spelt_out(name: str) -> Symbol:

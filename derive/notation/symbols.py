@@ -138,7 +138,7 @@ class Symbols:
         network = self.network
         symbols = {name: symbol_for(name) for name in network.functions}
         taken = self._letters | {symbol.letter for symbol in symbols.values()}
-        for name in (*BUILT_IN, "max", "softmax"):
+        for name in (*BUILT_IN, "max", "min", "softmax"):
             short = _FUNCTION_NAMES.get(name, name)
             symbols[name] = plain(name if short in taken else short)
         symbols |= {name: self._own[name] for name in symbols if name in self._own}

@@ -63,6 +63,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": _exp,
     "abs": _abs,
     "max": lambda u, v: np.where(_real(u) >= _real(v), u, v),
+    "min": lambda u, v: np.where(_real(u) <= _real(v), u, v),
     EXPM1: lambda u: np.expm1(u) - TINY,
     LOG1P: np.log1p,
 }

@@ -1,8 +1,10 @@
 """Whether two formulas agree. Derivatives in them are taken by nudging; the calculus has no say."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -12,8 +14,9 @@ from derive.errors import DeriveError
 from derive.expr.index import Index, Range
 from derive.expr.tree import Expr, When
 from derive.model.network import Network
+from derive.numeric.branches import Branches, has_kinks
 from derive.numeric.formula import At, Formula, Undefined
-from derive.numeric.points import ATTEMPTS, DIGITS, Point, Programs
+from derive.numeric.points import ATTEMPTS, DIGITS, FURTHER, Point, Programs
 from derive.numeric.run import Kink, OutOfRange
 from derive.numeric.sizes import Sizes, small_sizes, thinned
 
@@ -22,6 +25,7 @@ PRECISIONS = (DIGITS, 2 * DIGITS, 4 * DIGITS, 8 * DIGITS)
 ENTRIES = 24  # of a formula with more entries than this at one point: the corners, and others at random
 VARIANTS = (0, 1, None)  # of the sizes: two small and unequal, and the least
 EXTRA_VARIANTS = (0, 1, 2, 3)  # for a formula that was 0 or undefined at all of those
+MOST_POINTS = 10  # with those for the sides of kinks
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,41 @@ class Judge:
         self._compiled: dict[tuple[int, int], tuple[Expr, Formula]] = {}
 
     def _point(self, number: int) -> Point:
-        network = self._programs.network
         while len(self._points) <= number:
             place = len(self._points)
             extra = place >= len(VARIANTS)
-            sizes = small_sizes(network, self._needs, (*VARIANTS, *EXTRA_VARIANTS)[place]) | dict(self._fixed)
-            shape = thinned(network, sizes, self._named)
+            shape = self._sizes((*VARIANTS, *EXTRA_VARIANTS)[place])
             self._points.append(self._defined_point(shape, place, 1 + place % 2 if extra else 0))
         return self._points[number]
+
+    def _sizes(self, variant: int | None) -> Sizes:
+        network = self._programs.network
+        return thinned(network, small_sizes(network, self._needs, variant) | dict(self._fixed), self._named)
+
+    @cached_property
+    def _usual_points(self) -> list[Point]:
+        """One for each variant of the sizes, and as many more as it takes to reach both sides of each kink."""
+        points = [self._point(number) for number in range(len(VARIANTS))]
+        if not has_kinks(self._programs.network):
+            return points
+        branches = Branches(self._programs.network)
+        for point in points:
+            branches.is_news(point.run())
+        for seed, spread in enumerate(FURTHER, 10**6):
+            if branches.covered or len(points) >= MOST_POINTS:
+                break
+            with suppress(Undefined):
+                point = Point(self._programs, points[seed % 2].sizes, seed, spread)
+                points += [point] * branches.is_news(point.run())
+        return points
+
+    def _trials(self, seen: Collection[_Outcome]) -> Iterator[tuple[Point, Sequence[int]]]:
+        """Each point with its precisions. `seen` fills up meanwhile."""
+        yield from ((point, PRECISIONS) for point in self._usual_points)
+        for extra in range(len(EXTRA_VARIANTS)):
+            if _Outcome.AGREE in seen or (_Outcome.BOTH_ZERO in seen and extra >= 2):
+                return
+            yield self._point(len(VARIANTS) + extra), PRECISIONS[2:]  # a 0 may only be too small for the digits
 
     def _defined_point(self, sizes: Sizes, place: int, first: int) -> Point:
         network, fault = self._programs.network, ""
@@ -113,12 +144,7 @@ class Judge:
         """None if the sides agree for every value of the indices that `provided` admits."""
         with mp.workdps(DIGITS):
             seen: set[_Outcome] = set()
-            for number in range(len(VARIANTS) + len(EXTRA_VARIANTS)):
-                enough = _Outcome.AGREE in seen or (_Outcome.BOTH_ZERO in seen and number >= len(VARIANTS) + 2)
-                if number >= len(VARIANTS) and enough:
-                    break
-                # A 0 may only be a gradient too small for the digits.
-                point, precisions = self._point(number), PRECISIONS[2 * (number >= len(VARIANTS)) :]
+            for point, precisions in self._trials(seen):
                 for at in self._places(point, ranges, provided):
                     if isinstance(outcome := self._compare(left, right, point, at, precisions), Counterexample):
                         return outcome
@@ -130,7 +156,7 @@ class Judge:
     def holds(self, condition: When, ranges: Sequence[Range] = ()) -> bool:
         """Whether an inequality is true at every point."""
         with mp.workdps(DIGITS):
-            points = map(self._point, range(len(VARIANTS)))
+            points = self._usual_points
             test = self._programs.current().compiler.condition(condition)
             return all(test(at, point.run()) for point in points for at in self._places(point, ranges, ()))
 
@@ -157,6 +183,9 @@ class Judge:
                     # A true zero shows as a residual that shrinks as the precision rises.
                     if all(abs(new) * 10**10 <= abs(old) for new, old in zip(now, earlier, strict=True)):
                         return _Outcome.BOTH_ZERO
+                    # And a jump, as of sign at 0, as a slope that grows.
+                    if any(abs(new) > abs(old) * 10**10 > 10**20 for new, old in zip(now, earlier, strict=True)):
+                        return _Outcome.NO_VERDICT
                     settled = all(_close(new, old, 1e-12) for new, old in zip(now, earlier, strict=True))
                     if settled and (all(now) or max(map(abs, now)) > run.step):
                         break

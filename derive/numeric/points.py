@@ -25,14 +25,16 @@ SPREADS: tuple[Spread, ...] = (
     (0.02, 0.2, 0.0),
     (1.0, 3.0, 0.0),
 )
-# The order in which to try them. Past the last, each quantity gets one of its own at random.
-ATTEMPTS = (*range(len(SPREADS)), *[len(SPREADS)] * 40)
+# The order in which to try them. For None, each quantity gets one of its own at random.
+ATTEMPTS = (*SPREADS, *[None] * 40)
+# For reaching the far side of a kink, such as a ReLU that is capped at 6.
+FURTHER = tuple((0.1 * top, top, negative) for top in (1.5, 4.0, 0.3, 12.0, 60.0) for negative in (0.5, 0.1, 0.5) * 2)
 
 
 class Point:
     """A value for every given entry, drawn when it is first read; the same at every precision."""
 
-    def __init__(self, programs: "Programs", sizes: Sizes, seed: int, spread: int) -> None:
+    def __init__(self, programs: "Programs", sizes: Sizes, seed: int, spread: Spread | None) -> None:
         self.programs, self.sizes, self._spread = programs, sizes, spread
         self._random = Random(seed)
         self._spreads: dict[str, Spread] = {}
@@ -42,8 +44,7 @@ class Point:
     def drawn(self, name: str, key: Key) -> float:
         if (name, key) not in self._drawn:
             if name not in self._spreads:
-                mixed = self._spread >= len(SPREADS)
-                self._spreads[name] = self._random.choice(SPREADS) if mixed else SPREADS[self._spread]
+                self._spreads[name] = self._spread or self._random.choice(SPREADS)
             self._drawn[name, key] = self._draw(self._spreads[name])
         return self._drawn[name, key]
 

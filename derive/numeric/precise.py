@@ -67,6 +67,7 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
     "cos": lambda u: mp.cos(_moderate(u)),
     "abs": abs,
     "max": max,
+    "min": min,
 }
 
 

@@ -26,6 +26,7 @@ _SPELLINGS = {
     "softplus": "max({0}, 0.0) + log1p(exp(-abs({0})))",
     "step": "1.0 if {0} > 0 else 0.0",
     "max": "max({0}, {1})",
+    "min": "min({0}, {1})",
     EXPM1: "expm1({0})",
     LOG1P: "log1p({0})",
 } | {name: name + "({0})" for name in ("tanh", "exp", "log", "sqrt", "sin", "cos", "abs")}

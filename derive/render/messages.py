@@ -137,7 +137,10 @@ class Catalogue:
         if isinstance(wording, dict):
             if "count" not in message.facts:
                 raise broken(DeriveError(f"'{message.key}' counts nothing. Give one sentence, not plural forms."))
-            wording = wording.get(self.plural_form(message.facts["count"]), wording["other"])
+            # A sentence that does not print its count only tells one from several, and 21 is several.
+            prints_it = any("{count}" in form for form in wording.values())
+            form = self.plural_form(message.facts["count"])
+            wording = wording.get(form if prints_it or message.facts["count"] == 1 else "other", wording["other"])
         stretches = wording.split("**")
         if len(stretches) % 2 == 0:
             raise broken(DeriveError(f"'{message.key}' opens bold with ** and does not close it."))

@@ -56,7 +56,7 @@ def read_functions(settings: Settings, places: Places) -> tuple[list[str], list[
     unspecified, defined = [], []
     for text, line in zip(entries, places.lines("functions", entries), strict=True):
         if NAME.fullmatch(name := tidy(text)):
-            unspecified += [name] * (function_name(name) not in (*BUILT_IN, "softmax", "max"))
+            unspecified += [name] * (function_name(name) not in (*BUILT_IN, "softmax", "max", "min"))
         elif "=" in text and isinstance((equation := _equation(text, line)).left, Call):
             defined.append(equation)
         else:

@@ -53,7 +53,7 @@ def gradient_vector(brief: Brief) -> list[Part]:
 def chain_rule(brief: Brief) -> list[Part]:
     x, u, v, y = map(ref, "xuvy")
     one_path = [Equation(u, Add((Mul((number(2), x)), number(3)))), Equation(y, Pow(u, number(2)))]
-    two_paths = [Equation(u, Pow(x, number(2))), Equation(v, Call("sin", (x,))), Equation(y, Mul((u, v)))]
+    two_paths = [Equation(u, Mul((number(3), x))), Equation(v, Call("sin", (x,))), Equation(y, Mul((u, v)))]
     parts = []
     for key, lines in (("one_path", one_path), ("two_paths", two_paths)):
         subject = Subject(build(lines), brief.lecture.subject.notation)

@@ -12,6 +12,8 @@ from derive.document.blocks import Block, Heading, Paragraph, Part
 from derive.document.claims import Joined, Text, say
 from derive.model.network import Network
 
+BRACKET = say("overview.bracket")
+
 
 class Notes:
     def __init__(self) -> None:
@@ -19,6 +21,7 @@ class Notes:
         self.contents: list[dict[str, object]] = []
         self._in_view: Network | None = None
         self._seen: set[Network] = set()
+        self._has_explained = False
 
     def add(self, kind: str | None, brief: Brief, title: str | None, text: str | None) -> None:
         subject = brief.lecture.subject
@@ -36,9 +39,19 @@ class Notes:
                 lead.append(subject.part(reminder if known or kind == "cost" else overview(subject)[1:-1]))
             self._in_view = subject.written
             self._seen |= {subject.written} if kind != "cost" else set()
-        self.parts += [replace(part, data={}) for part in (*lead, *parts) if part.blocks]
+        self.parts += [replace(it, blocks=tuple(self._unrepeated(it)), data={}) for it in (*lead, *parts) if it.blocks]
         if opening or parts:
             self.contents.append({"kind": kind or "text", "title": title})
+
+    def _unrepeated(self, part: Part) -> Iterator[Block]:
+        """What a bracket means is said once."""
+        for block in part.blocks:
+            if isinstance(block, Paragraph) and isinstance(block.text, tuple) and BRACKET in block.text:
+                kept = tuple(it for it in block.text if not (self._has_explained and it == BRACKET))
+                self._has_explained = True
+                yield from [Paragraph(kept)] * bool(kept)
+            else:
+                yield block
 
 
 def _paragraphs(brief: Brief, text: str) -> Iterator[Paragraph]:

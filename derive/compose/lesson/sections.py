@@ -40,8 +40,9 @@ def usual_sections(lecture: Lecture) -> list[str]:
 
 def _network(brief: Brief) -> list[Part]:
     subject = brief.lecture.subject
-    heading, opening, *rest = overview(subject)
-    return [subject.part([heading, opening]), *_diagram(brief.lecture, marked=False), subject.part(rest)]
+    blocks = overview(subject)
+    cut = 2 if subject.network.stack else 3  # the opening sentence is about the neurons, or about the equations
+    return [subject.part(blocks[:cut]), *_diagram(brief.lecture, marked=False), subject.part(blocks[cut:])]
 
 
 def _diagram(lecture: Lecture, *, marked: bool) -> list[Part]:

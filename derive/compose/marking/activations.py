@@ -12,7 +12,7 @@ from derive.expr.tree import ARGUMENT, ONE, Call, Expr, Mul, Pow, Ref, number, s
 from derive.expr.walk import nodes, references, rewrite
 from derive.model.network import Definition, Network
 
-_NOT_ACTIVATIONS = ("linear", "exp", "log", "sqrt", "abs", "max")
+_NOT_ACTIVATIONS = ("linear", "exp", "log", "sqrt", "abs", "max", "min")
 _MASK = "@masked"  # an unspecified function, whose derivative therefore stays one factor
 
 Slope = Callable[[str, Expr, Expr], Expr]  # from the function's name, its argument and its value

@@ -45,16 +45,19 @@ def counterexample(subject: Subject, comparison: Comparison, needs: Sequence[Ind
     if found.fault:
         key = "missing" if reads_missing_entry(comparison) else "no_value"
         return Shown([Paragraph(say(f"check.example.{key}"))], {"fault": found.fault})
+    remarks: list[Block] = []
     for network, seed in _networks(subject.written, claim, found, needs):
         with suppress(DeriveError, Undefined, OutOfRange, Kink):
             example = Example(Formulas(replace(subject, written=with_slopes(network, claim.sides))), seed)
             if shown := _shown(subject.written, example, claim):
-                return shown
+                return replace(shown, blocks=[*shown.blocks, *remarks])
+            if seed is None and len(Sizes(example.sizes).assignments(claim.ranges)) <= MOST_PLACES:
+                remarks.append(Paragraph(say("check.example.agrees_at_own")))
     numbers = [rounded(it or 0.0, 6) for it in (found.left, found.right)]
     left = substitute(claim.left, {name: Index.of(it) for name, it in found.indices.items()})
     told = say("check.example.random", left=left, expected=numbers[0], given=numbers[1])
     data = {"left": left, "expected": found.left, "given": found.right, "sizes": found.sizes, "values": None}
-    return Shown([Paragraph(told)], data)
+    return Shown([Paragraph(told), *remarks], data)
 
 
 def with_slopes(network: Network, formulas: Sequence[Expr]) -> Network:

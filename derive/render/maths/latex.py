@@ -28,7 +28,7 @@ _WIDE_ACCENTS = {"hat": "widehat", "tilde": "widetilde", "bar": "overline"}
 _SIZES = ("", "big", "Big", "bigg", "Bigg")
 _FRACTIONS = {Style.DISPLAY: "dfrac", Style.TEXT: "tfrac"}
 _NAMES = {"argmax": r"\mathop{\mathrm{arg\,max}}"}
-_FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "max")
+_FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "max", "min")
 
 
 def write(row: Row, *, tight: bool = False) -> str:

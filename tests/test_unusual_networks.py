@@ -8,7 +8,8 @@ from derive.testing import assert_gradient
 # name: the equations, further keys, a target, its gradient
 NETWORKS = {
     "radial basis": (
-        "d[j] = sum(i, (x[i] - c[j,i])^2); phi[j] = exp(-d[j] / (2 * s^2)); y = sum(j, w[j] * phi[j]); E = (t - y)^2 / 2",
+        "d[j] = sum(i, (x[i] - c[j,i])^2); phi[j] = exp(-d[j] / (2 * s^2)); y = sum(j, w[j] * phi[j]); "
+        "E = (t - y)^2 / 2",
         {"parameters": ["c", "w"]},
         "c[j,i]",
         "(y - t) * w[j] * phi[j] * (x[i] - c[j,i]) / s^2",
@@ -115,3 +116,17 @@ def test_an_answer_that_relies_on_a_constants_sign_is_told_so():
     verdict = derive.check(net, "w", "2 * c * w")
     assert not verdict.right
     assert "own values the answer does agree" in " ".join(verdict.text().split())
+
+
+@pytest.mark.parametrize(
+    ("body", "limit"),
+    [
+        (" + ".join(f"w * x{n}" for n in range(300)), "250 quantities"),
+        (" * ".join(f"(w + {n})" for n in range(70)), "60 factors"),
+        ("".join(f"sum(i{n}=1..N, x[i{n}] * " for n in range(9)) + "w" + ")" * 9, "8 deep"),
+    ],
+    ids=["wide", "product", "sums"],
+)
+def test_too_broad_an_equation_is_refused(body, limit):
+    with pytest.raises(derive.DeriveError, match=limit):
+        derive.equations(f"L = {body}")

@@ -58,6 +58,11 @@ def _label(node: Expr) -> object:
     return None
 
 
+def outline(expr: Expr) -> tuple[object, ...]:
+    """The same for formulas that are alike."""
+    return tuple((type(node), _label(node)) for node in nodes(expr))
+
+
 def alike(first: Expr, second: Expr) -> bool:
     return first == second or match(first, second, {}) is not None
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from derive.calculus.folding import alike
+from derive.calculus.folding import alike, outline
 from derive.calculus.terms import Factor, Term, total
 from derive.expr.tree import When
 from derive.expr.walk import free_names
@@ -36,13 +36,15 @@ def hoisted(term: Term) -> Term:
 def collected(terms: Sequence[Term]) -> list[Term]:
     """Like terms added up."""
     kept: list[Term] = []
+    by_outline: dict[object, list[int]] = {}  # only terms that are alike but for their indices need comparing
     for term in terms:
-        for place, other in enumerate(kept):
-            if _differ_by_a_number(other, term):
-                kept[place] = replace(other, coefficient=other.coefficient + term.coefficient)
-                break
-        else:
+        key = frozenset((outline(base), power) for base, power in term.factors) if len(terms) > 3 else None
+        places = by_outline.setdefault(key, [])
+        if (place := next((at for at in places if _differ_by_a_number(kept[at], term)), None)) is None:
+            places.append(len(kept))
             kept.append(term)
+        else:
+            kept[place] = replace(kept[place], coefficient=kept[place].coefficient + term.coefficient)
     return [term for term in kept if term.coefficient]
 
 

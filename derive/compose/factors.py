@@ -31,7 +31,7 @@ class Route:
     """One factor table, and its factors multiplied out."""
 
     factors: tuple[Factor, ...]
-    product: Claim
+    product: Claim | None  # None for a path that is too long
 
     @property
     def links(self) -> Path:
@@ -66,6 +66,8 @@ def _route(subject: Subject, path: Path, scope: Scope, start: list[Factor]) -> R
     factors = start + [
         Factor(subject.claim(subject.local(it), it.slope.expr(), scope=it.scope), place(subject, it), it) for it in path
     ]
+    if len(factors) > LONGEST_PRODUCT:
+        return Route(tuple(factors), None)
     in_symbols = as_term(start[0].claim.left) if start else Term()
     for link in path:
         in_symbols = replace(link, slope=as_term(subject.local(link))).carry(in_symbols)
@@ -97,6 +99,6 @@ def tables(subject: Subject, found: Sequence[Route], reach: Reach, target: Ref) 
             for row, factor in enumerate(route.factors, 1)
         )
         yield Table(header, rows, "cllp")
-        if 1 < len(rows) <= LONGEST_PRODUCT:
+        if route.product and len(rows) > 1:
             whole = Total(objective, target) if len(found) == 1 else route.product.left
             yield Equations((replace(route.product, sides=(whole, route.product.right)),))

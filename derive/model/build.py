@@ -7,8 +7,8 @@ from functools import reduce
 from derive.errors import DeriveError, located, unknown
 from derive.expr.index import Index, Range, Span
 from derive.expr.source import source
-from derive.expr.tree import Call, Expr, Ref, Total, When
-from derive.expr.walk import free_names, nodes, references
+from derive.expr.tree import Call, Expr, Mul, Reduce, Ref, Total, When
+from derive.expr.walk import children, free_names, nodes, references
 from derive.model.axes import Axes
 from derive.model.functions import Functions
 from derive.model.network import Definition, Function, Network, Role
@@ -16,6 +16,7 @@ from derive.model.order import graph
 from derive.model.ranges import Ranges, resolve, with_counts
 
 MAX_EQUATIONS = 2000
+MAX_READ, MAX_FACTORS, MAX_SUMS = 250, 60, 8  # in one equation
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def _left(equation: Equation) -> Ref:
 def _definition(left: Ref, body: Expr, line: int | None, finder: Ranges) -> Definition:
     if any(isinstance(node, Total) for node in nodes(body)):
         raise DeriveError("diff(...) cannot stand in a network's equations; f'(a) is a function's derivative.")
+    _check_breadth(body)
     free = [name for subscript in left.subscripts for name in subscript.names if not finder.is_size(name)]
     if len(set(free)) < len(free) or any(Index.of(name) not in left.subscripts for name in free):
         raise DeriveError(
@@ -103,6 +105,21 @@ def _definition(left: Ref, body: Expr, line: int | None, finder: Ranges) -> Defi
         if outer := set(free).intersection((*over.span.low.names, *over.span.high.names)):
             raise DeriveError(f"the range of {over.index} holds {min(outer)}; only a sum's range may hold an index.")
     return Definition(left, ranges, body, line)
+
+
+def _check_breadth(body: Expr) -> None:
+    """The work on one equation grows with the square of its breadth, and exponentially with its nested sums."""
+
+    def nested_sums(expr: Expr) -> int:
+        return isinstance(expr, Reduce) + max(map(nested_sums, children(expr)), default=0)
+
+    way_out = "give like quantities one name with an index, as in sum(i, h[i]) or prod(i=1..I, h[i])."
+    if len({entry.name for entry in references(body)}) > MAX_READ:
+        raise DeriveError(f"one equation may read at most {MAX_READ} quantities; {way_out}")
+    if any(isinstance(it, Mul) and sum(any(references(f)) for f in it.factors) > MAX_FACTORS for it in nodes(body)):
+        raise DeriveError(f"a product may have at most {MAX_FACTORS} factors; {way_out}")
+    if nested_sums(body) > MAX_SUMS:
+        raise DeriveError(f"sums may be nested at most {MAX_SUMS} deep; name the inner ones in equations of their own.")
 
 
 def with_assumption(network: Network, condition: When) -> Network:

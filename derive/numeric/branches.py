@@ -21,7 +21,7 @@ def _switches(expr: Expr) -> bool:
 
 
 def has_kinks(network: Network) -> bool:
-    bodies = [it.body for it in (*network.definitions, *network.functions.values()) if it.body]
+    bodies = [it.body for it in network.definitions] + [it.body for it in network.functions.values() if it.body]
     return any(_switches(node) for body in bodies for node in nodes(body))
 
 

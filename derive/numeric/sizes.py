@@ -12,6 +12,14 @@ from derive.numeric.formula import At, Key
 
 LONG = 12  # a range longer than this is thinned out where that changes nothing
 MAX_TERMS = 3_000_000
+LONGEST = 250  # of a range that cannot be thinned out
+
+
+class TooLarge(DeriveError):
+    def __init__(self) -> None:
+        super().__init__(
+            "this is too large to check. Write sizes as letters, and ask for a general entry such as w[j,i]."
+        )
 
 
 class Sizes:
@@ -30,9 +38,7 @@ class Sizes:
         places = range(low, high + 1) if self._kept is None else [it for it in self._kept if low <= it <= high]
         self._terms += max(high - low, 0) if self._kept is None else len(places)
         if self._terms > MAX_TERMS:
-            raise DeriveError(
-                "this is too large to check. Write sizes as letters, and ask for a general entry such as w[j,i]."
-            )
+            raise TooLarge
         return places
 
     def count(self, index: Index, at: At) -> int:
@@ -112,11 +118,17 @@ def thinned(network: Network, sizes: Mapping[str, int], formulas: Iterable[Expr]
             if all(name in sizes for name in subscript.names):
                 landmarks.add(subscript.value(sizes))
             elif not subscript.bare or isinstance(node, Reduce):
-                return Sizes(sizes)
+                return _in_full(sizes, landmarks)
     if any(
         isinstance(node, Count) and node.index.bare not in sizes
         for it in network.definitions
         for node in nodes(it.body)
     ):
-        return Sizes(sizes)
+        return _in_full(sizes, landmarks)
     return Sizes(sizes, landmarks)
+
+
+def _in_full(sizes: Mapping[str, int], landmarks: set[int]) -> Sizes:
+    if max(landmarks) > LONGEST:
+        raise TooLarge
+    return Sizes(sizes)

@@ -11,7 +11,7 @@ from derive.expr.walk import nodes, own_subscripts, references, rewrite
 from derive.model.network import Network
 from derive.notation.notation import Notation
 from derive.numeric.judge import Counterexample, Judge
-from derive.numeric.sizes import LONG
+from derive.numeric.sizes import LONG, TooLarge
 
 _PLAIN = (0, 1, 2, Fraction(1, 2))  # numbers that stand for no large size
 
@@ -36,7 +36,15 @@ def compare(network: Network, claim: Claim, needs: Sequence[Index]) -> Compariso
     general, sizes = at({}, claim.right), relied_on(network, claim.sides)
     if not sizes or (general.difference is None and not any(map(_has_numbered_limit, claim.sides))):
         return general
-    own = at(sizes, claim.right)
+    try:
+        own = at(sizes, claim.right)
+    except TooLarge:
+        # Unless it spells out one of those large sizes, the formula is as right there as at any size.
+        written = {abs(it.value) for it in nodes(claim.right) if isinstance(it, Num)}
+        large = {value for size in sizes.values() if size > LONG for value in (size, Fraction(1, size))}
+        if written & large or any(map(_has_numbered_limit, claim.sides)):
+            raise
+        return general
     for reading in _with_counts(network, claim.right, sizes) if own.difference else ():
         if (counted := at(sizes, reading)).difference is None:
             return counted

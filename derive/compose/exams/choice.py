@@ -1,11 +1,12 @@
 """Pick the right formula. Each wrong one comes from the catalogue of mistakes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from string import ascii_lowercase
 
+from derive.calculus.terms import weight
 from derive.compose.exams.syllabus import Comparer, Syllabus, Unfit
 from derive.compose.marking.backward import Backward
 from derive.compose.marking.distractors import Distractor, distractors
@@ -21,6 +22,7 @@ OPTIONS = 4
 POOL = 5  # wrong formulas, from which each sheet takes its own
 ARRANGEMENTS = 12
 TARGETS_TRIED = 4
+SHORT_OPTION = 20  # symbols
 LINKS = 5  # four formulas with more factors are a chore to compare
 
 
@@ -79,11 +81,23 @@ def offered(syllabus: Syllabus) -> Offer | None:
     """The formulas that the sheet shows, if any. Beside a derivation they are for another target."""
     if "choice" not in syllabus.kinds:
         return None
-    targets = syllabus.targets
+    targets: Iterable[Target] = syllabus.targets
     if "formula" in syllabus.kinds:
         free = (it for it in targets if not syllabus.gives_away(it, syllabus.target))
-        targets = syllabus.by_interest(free, LINKS)
-    return next(filter(None, (_offer(syllabus, target) for target in targets[:TARGETS_TRIED])), None)
+        targets = _short_first(syllabus, syllabus.by_interest(free, LINKS)[: 2 * TARGETS_TRIED])
+    return next(filter(None, (_offer(syllabus, target) for target in islice(targets, TARGETS_TRIED))), None)
+
+
+def _short_first(syllabus: Syllabus, targets: Sequence[Target]) -> Iterator[Target]:
+    """Those whose gradient fits a line keep their order, and the rest follow by length. Fixed ones stay last."""
+    for _, alike in groupby(targets, syllabus.is_fixed):
+        lengths = {}
+        for target in alike:
+            if (length := weight(Backward(syllabus.subject, target).attempt(tidy=True).formula)) <= SHORT_OPTION:
+                yield target
+            else:
+                lengths[target] = length
+        yield from sorted(lengths, key=lengths.__getitem__)
 
 
 def _offer(syllabus: Syllabus, target: Target) -> Offer | None:

@@ -72,13 +72,17 @@ class Syllabus:
         return [it for it in self.targets if it.entry.name in self.network.parameters and self.reach(it).links]
 
     def by_interest(self, targets: Iterable[Target], links: int) -> list[Target]:
-        """Parameters first, and of those with up to so many `links` on the way back, the one with the most."""
+        """Parameters, computed quantities, then fixed ones; in each, the longest way back of up to so many `links`."""
 
-        def rank(target: Target) -> tuple[bool, bool, int]:
-            longest = self.reach(target).longest
-            return target.entry.name not in self.network.parameters, longest > links, abs(links - longest)
+        def rank(target: Target) -> tuple[bool, bool, bool, int]:
+            longest, moves = self.reach(target).longest, target.entry.name in self.network.parameters
+            return self.is_fixed(target), not moves, longest > links, abs(links - longest)
 
         return sorted(targets, key=rank)
+
+    def is_fixed(self, target: Target) -> bool:
+        """Whether it is data or a constant, whose gradient training has no use for."""
+        return self.network.quantities[target.entry.name].given and target.entry.name not in self.network.parameters
 
     @cached_property
     def sizes(self) -> Mapping[str, int]:

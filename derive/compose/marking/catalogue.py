@@ -8,19 +8,20 @@ from operator import mul
 
 from derive.calculus.chain import Gradient
 from derive.calculus.collapse import pruned, same
-from derive.calculus.gather import gathered, merged
+from derive.calculus.gather import gathered
 from derive.calculus.links import Link
 from derive.calculus.terms import Term, as_term, bracketed
 from derive.compose.marking.activations import Activations
 from derive.compose.marking.backward import Backward
-from derive.compose.marking.edits import Site, new_entries, new_slope
+from derive.compose.marking.constants import constants
+from derive.compose.marking.edits import Site, new_entries, new_slope, scaled
 from derive.compose.marking.mistake import Edit, Mistake, why
 from derive.compose.marking.mix_ups import sums_kept, swapped_target, transposes, wrong_inputs
 from derive.document.claims import Listing, Text
 from derive.expr.index import Index
-from derive.expr.tree import RATE, Call, Count, Expr, Mul, Pow, Ref, Total, When, number, subtract
-from derive.expr.walk import nodes, references
-from derive.model.network import Definition
+from derive.expr.tree import RATE, Call, Count, Expr, Mul, Ref, Total, When, subtract
+from derive.expr.walk import free_names, nodes, references
+from derive.model.network import Definition, Network
 
 MAX_SITES = 40  # of a deeper network, those at the two ends
 
@@ -38,7 +39,7 @@ def catalogue(backward: Backward) -> list[Mistake]:
     activations = Activations(network)
     found = [Mistake("sign", why("sign"), finish=_times(Term(Fraction(-1))))]
     for site in sites:
-        found += _constants(site)
+        found += constants(network, site)
         found += activations.mistakes(site)
         found += _sums(backward, site)
         found += transposes(site)
@@ -65,25 +66,9 @@ def _times(scale: Term) -> Callable[[Expr], Expr]:
     return lambda formula: (scale * as_term(formula)).expr()
 
 
-def _scaled(scale: Term) -> Edit:
-    return new_slope(lambda link: merged(link.slope * scale))
-
-
-def _constants(site: Site) -> Iterator[Mistake]:
-    link = site[0]
-    if any(isinstance(node, Pow) and node.exponent == number(2) for node in nodes(link.definition.body)):
-        kind, scale = ("half_lost", 2) if link.slope.coefficient.numerator % 2 else ("two_lost", Fraction(1, 2))
-        yield Mistake(kind, why(kind, user=link.user), site, _scaled(Term(Fraction(scale))))
-    if link.slope.coefficient < 0:
-        yield Mistake("sign", why("minus_lost", user=link.user, used=link.used), site, _scaled(Term(Fraction(-1))))
-    for base, power in link.slope.factors:
-        if isinstance(base, Count) and power == -1:
-            yield Mistake("sum_for_mean", why("sum_for_mean", user=link.user, size=base), site, _scaled(as_term(base)))
-
-
 def _sums(backward: Backward, site: Site) -> Iterator[Mistake]:
     link = site[0]
-    if link.sums and len(link.parts) > 1 and len(link.user.subscripts) == len(link.used.subscripts):
+    if _has_diagonal(backward.network, link):
         softmax = any(isinstance(node, Call) and node.function == "exp" for node in nodes(link.definition.body))
         kind = "softmax_diagonal" if softmax else "diagonal"
         yield Mistake(kind, why("diagonal", user=link.user, used=link.used), site, new_slope(_diagonal))
@@ -91,15 +76,36 @@ def _sums(backward: Backward, site: Site) -> Iterator[Mistake]:
             again = new_slope(lambda it: it.slope * _own_slope(it))
             yield Mistake("activation_twice", why("softmax_twice", user=link.user), site, again)
     for place, over in enumerate(link.sums):
+        if all(_is_tied(part, {over.index}) for part in link.parts):
+            continue  # the sum only picks out the entries that read ours
         alike = tuple(it for it in site if len(it.sums) == len(link.sums))
         facts: dict[str, Text] = {"index": Count(Index.of(over.index)), "user": link.user, "used": link.used}
         if all(id(it) in backward.inline_links for it in alike):
             yield Mistake("sum_lost", why("sum_lost", **facts), alike, _without_sum(place))
         first = why("first_term", first=Count(over.span.low), **facts)
         yield Mistake("sum_lost", first, alike, _first_term(place))
-        if over.span.length.bare and _may_be_samples(backward, link, over.span.length):
-            size = Count(over.span.length)
-            yield Mistake("mean_for_sum", why("mean_for_sum", size=size, **facts), alike, _scaled(as_term(size) ** -1))
+        size = Count(over.span.length)
+        if size.index.bare and _may_be_samples(backward, link, size.index) and not _divides(backward, size):
+            yield Mistake("mean_for_sum", why("mean_for_sum", size=size, **facts), alike, scaled(as_term(size) ** -1))
+
+
+def _has_diagonal(network: Network, link: Link) -> bool:
+    """Whether the Jacobian is square, with a term on its diagonal and another in every entry."""
+    summed = {over.index for over in link.sums}
+    square = network.quantities[link.user.name].axes == network.quantities[link.used.name].axes
+    return square and {_is_tied(part, summed) for part in link.parts} == {True, False}
+
+
+def _is_tied(part: Term, indices: set[str]) -> bool:
+    """Whether a condition leaves only one value to any of these indices."""
+    equalities = (base for base, _ in part.factors if isinstance(base, When) and base.relations == ("==",))
+    return any(all(isinstance(side, Count) for side in it.operands) and indices & free_names(it) for it in equalities)
+
+
+def _divides(backward: Backward, size: Count) -> bool:
+    """Whether this size already enters on the way, as that of a mean does."""
+    passed = {backward.network.definitions[-1], *(link.definition for stop in backward.stops for link in stop.links)}
+    return any(size in nodes(it.body) for it in passed)
 
 
 def _may_be_samples(backward: Backward, link: Link, size: Index) -> bool:
@@ -152,8 +158,8 @@ def _paths(backward: Backward, sites: Sequence[Site]) -> Iterator[Mistake]:
             )
     if len(forks) > 1 and not backward.signals:
         for path in _whole_paths(backward.gradient):
-            stops = Listing(tuple(link.user for link in path))
-            yield Mistake("path", why("path_left_out", stops=stops), path[-1:], _left_out)
+            if stops := tuple(link.user for link in path[:-1]):  # the last is the objective
+                yield Mistake("path", why("path_left_out", stops=Listing(stops)), path[-1:], _left_out)
 
 
 def _whole_paths(gradient: Gradient) -> Iterator[Site]:

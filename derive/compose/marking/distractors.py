@@ -10,7 +10,7 @@ from derive.compose.marking.mistake import Mistake
 from derive.compose.marking.probe import alike, drawn_spots, values
 from derive.compose.subject import Subject
 from derive.document.claims import Claim
-from derive.expr.tree import ZERO, Expr, Total
+from derive.expr.tree import ONE, ZERO, Expr, Total
 from derive.model.network import Network, Target
 from derive.numeric.points import DIGITS
 from derive.numeric.sizes import small_sizes
@@ -47,7 +47,11 @@ def distractors(subject: Subject, target: Target) -> list[Distractor]:
         for mistake in catalogue(backward):
             if not backward.inline_links.issuperset(map(id, mistake.links)):
                 continue  # it lies inside an error signal, and so does not show in the formula
+            if mistake.kind in ("two_lost", "half_lost") and not mistake.links:
+                continue  # with no square behind it, nobody would write that 2
             attempt = backward.attempt([mistake], tidy=True)
+            if mistake.kind == "factor_lost" and attempt.formula == ONE:
+                continue  # nor lose the only factor
             places = [(run, at | {it.index: it.span.high.value(at) for it in attempt.loose}) for run, at in spots]
             own = list(values(attempt.formula, places))
             if None not in own and not any(all(map(alike, own, other)) for other in seen):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from derive.calculus.gather import merged
 from derive.calculus.links import Link
 from derive.calculus.terms import Term, as_term
 from derive.compose.marking.mistake import Edit
@@ -14,6 +15,10 @@ Site = tuple[Link, ...]  # the links from one quantity into one equation, on whi
 
 def new_slope(change: Callable[[Link], Term]) -> Edit:
     return lambda link: replace(link, slope=change(link))
+
+
+def scaled(scale: Term) -> Edit:
+    return new_slope(lambda link: merged(link.slope * scale))
 
 
 def new_entries(change: Callable[[Ref], Expr]) -> Edit:

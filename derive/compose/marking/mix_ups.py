@@ -6,11 +6,12 @@ from itertools import combinations
 
 from derive.calculus.links import Link
 from derive.calculus.terms import total
+from derive.calculus.uses import uses
 from derive.compose.marking.backward import Backward
 from derive.compose.marking.edits import Site, new_entries
 from derive.compose.marking.mistake import Mistake, why
 from derive.expr.index import Index, Range
-from derive.expr.tree import Call, Count, Expr, Reduce, Ref, Total
+from derive.expr.tree import Call, Count, Expr, Mul, Reduce, Ref, Total
 from derive.expr.walk import fresh, references, substitute, substitute_ref
 from derive.model.network import Network
 
@@ -30,11 +31,23 @@ def _transposed(name: str) -> Callable[[Ref], Ref]:
 
 def wrong_inputs(backward: Backward) -> Iterator[Mistake]:
     for link in backward.gradient.links:
-        for right in (base for base, _ in link.slope.factors if isinstance(base, Ref) and base != link.user):
+        for right in _multipliers(backward.network, link):
             for wrong in dict.fromkeys(_lookalikes(backward, link, right)):
-                if wrong != right:
-                    told = why("wrong_input", right=right, wrong=wrong, target=link.used)
+                if wrong not in (right, backward.network.objective):
+                    key = "own_factor" if wrong == link.used else "wrong_input"
+                    told = why(key, right=right, wrong=wrong, target=link.used)
                     yield Mistake("wrong_input", told, (link,), new_entries(_instead(right, wrong)))
+
+
+def _multipliers(network: Network, link: Link) -> Iterator[Ref]:
+    """The entries that multiply ours in the equation, and stand in the slope for that reason alone."""
+    innermost = (it for use in uses(network, link.definition, link.used.name) for it in use.route[-1:])
+    products = (it for it in innermost if isinstance(it, Mul))
+    beside = {factor.name for it in products for factor in it.factors if isinstance(factor, Ref)} - {link.used.name}
+    read = list(references(link.slope.expr()))
+    for base, power in link.slope.factors:
+        if isinstance(base, Ref) and base.name in beside and power == read.count(base) == 1:
+            yield base
 
 
 def _instead(right: Ref, wrong: Ref) -> Callable[[Ref], Ref]:

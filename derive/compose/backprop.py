@@ -11,6 +11,7 @@ from derive.compose.matrix_form import Passes, matrix_blocks
 from derive.compose.overview import equation, overview
 from derive.compose.steps import marked_derivatives, reading_aids, titled
 from derive.compose.subject import Subject
+from derive.compose.worked.opened import settled
 from derive.document.blocks import Block, Document, Equations, Heading, Paragraph, Result
 from derive.document.claims import Claim, Listing, Message, Text, equal, say
 from derive.expr.index import Index
@@ -77,7 +78,8 @@ def written_out(network: Network, recursion: Sequence[Claim]) -> tuple[Claim, ..
         kept = tuple(over for over in claim.ranges if over.index not in {it.index for it in named})
         entries = product(*([(it.index, it.span.low + at) for at in range(it.span.length.constant)] for it in named))
         for at in map(dict, islice(entries, WRITTEN_OUT)):
-            line = equal(substitute(left, at), spelt(substitute(right, at)), ranges=kept, stated=claim.stated)
+            terms = settled(spelt(substitute(right, at)), sizes)
+            line = equal(substitute(left, at), terms, ranges=kept, stated=claim.stated)
             lines.append(replace(line, provided=claim.provided, sizes=tuple(sizes.items())))
     return tuple(lines)
 

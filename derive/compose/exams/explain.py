@@ -6,7 +6,7 @@ from derive.calculus.links import Link
 from derive.compose.exams.derivations import without_headings
 from derive.compose.exams.syllabus import Syllabus, Unfit
 from derive.compose.exams.what_if import activations
-from derive.compose.worked.cost import cost_blocks
+from derive.compose.worked.cost import cost_blocks, has_signals
 from derive.document.blocks import Block, Equations, Paragraph
 from derive.document.claims import Text, say
 from derive.document.questions import Question
@@ -18,6 +18,8 @@ def cost(syllabus: Syllabus) -> list[Question]:
     network = syllabus.network
     if sum(len(list(syllabus.entries(name))) for name in network.parameters[:3]) < 2:
         raise Unfit("it has fewer than two parameters, so nudging is no dearer")
+    if not has_signals(syllabus.subject):
+        raise Unfit("it has no error signal for its gradients to share")
     blocks = [*without_headings(cost_blocks(syllabus.subject)), Paragraph(say("exam.cost.marking"))]
     return [syllabus.essay("cost", None, say("exam.cost.ask", objective=network.objective), syllabus.part(blocks))]
 

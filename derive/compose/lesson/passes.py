@@ -9,7 +9,7 @@ from derive.compose.backprop import written_out
 from derive.compose.diagrams.page import diagram_part
 from derive.compose.lesson.lecture import Brief, Lecture
 from derive.compose.narration import why_sums_stay
-from derive.compose.worked.cost import counts
+from derive.compose.worked.cost import counts, has_signals
 from derive.document.blocks import Block, Bullets, Equations, Heading, Paragraph, Part
 from derive.document.claims import Listing, Message, Side, say
 from derive.expr.index import Scope
@@ -83,7 +83,8 @@ def _facts(lecture: Lecture) -> Iterator[Message]:
     if derived.routes and len(reach.links) == 1 and reach.longest > 1:
         yield say("lesson.take.last_factor", factor=derived.routes[0].factors[-1].claim)
     if network.parameters:
-        yield say("lesson.take.cost", **counts(subject))
+        if has_signals(subject):
+            yield say("lesson.take.cost", **counts(subject))
         yield say("lesson.take.descent")
         if network.stack and network.stack.samples:
             yield say("lesson.take.batches")

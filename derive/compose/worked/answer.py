@@ -12,17 +12,18 @@ from derive.compose.steps import reading_aids
 from derive.compose.worked.example import Example
 from derive.compose.worked.opened import opened
 from derive.compose.worked.remarks import given_blocks, rounding_notes, value_remarks
-from derive.compose.worked.sheet import Rounding, Sheet
+from derive.compose.worked.sheet import Rounding, Sheet, size
 from derive.compose.worked.table import computed, needed_for, row_blocks, table_blocks
 from derive.document.blocks import Block, Equations, Heading, Paragraph, Result, Table
-from derive.document.claims import Listing, Message, Side, Worked, say
+from derive.document.claims import Listing, Message, Side, Text, Worked, say
 from derive.expr.index import Index
-from derive.expr.tree import ZERO, Expr, Local, Marked, Ref, add, mul, number
+from derive.expr.tree import ZERO, Expr, Local, Marked, Num, Ref, add, mul, number
 from derive.expr.walk import substitute, substitute_ref
 from derive.numeric.entries import gradient_of
 from derive.numeric.sizes import Sizes
 
 MOST_PRODUCTS = 6  # past this, error signals are less work
+SHORT_FACTOR = 10  # nodes
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class _Factor:
     derivative: Local
     slope: Expr
     place: Message
+    summed: bool  # its link stands for several entries
 
 
 def answer_blocks(example: Example, rounding: Rounding) -> list[Block]:
@@ -64,7 +66,8 @@ def _factors(example: Example, path: Path, indices: dict[str, Index]) -> list[_F
     for link in path:
         user, used = substitute_ref(link.user, everything), substitute_ref(link.used, everything)
         slope = lettered(subject.network, substitute(link.slope.expr(), indices), ())
-        found.append(_Factor(Local(user, used), slope, place(subject, replace(link, user=user, used=used))))
+        own = replace(link, user=user, used=used)
+        found.append(_Factor(subject.local(own), slope, place(subject, own), bool(link.sums)))
     return found
 
 
@@ -83,13 +86,18 @@ def _factor_by_factor(
         yield from row_blocks(sheet, [sheet.row(it) for it in forward])
 
     yield Heading(say("example.answer.heading"))
-    yield Paragraph(say("example.answer.paths", count=len(products), target=entry, objective=network.objective))
+    factors = [factor for product in products for factor in product]
+    key = "entry_paths" if len(products) > 1 and any(it.summed for it in factors) else "paths"
+    marked = [say("steps.marked", derivative=it.derivative) for it in factors if it.derivative.marked]
+    counted = say(f"example.answer.{key}", count=len(products), target=entry, objective=network.objective)
+    yield Paragraph((counted, *marked[:1]))
     chains = []
     for at, product in enumerate(products, 1):
         if len(products) > 1:
-            stops = Listing(tuple(factor.derivative.of for factor in reversed(product)))
-            yield Paragraph(say("example.answer.path", number=at, stops=stops))
-        yield _factor_table(sheet, product)
+            stops = tuple(factor.derivative.of for factor in reversed(product[1:]))
+            key = "path" if stops else "direct_path"
+            yield Paragraph(say(f"steps.factors.{key}", number=at, stops=Listing(stops), objective=network.objective))
+        yield from _factor_table(sheet, product)
         chains.append(chain := mul(*(factor.derivative for factor in product)))
         if len(products) > 1 and len(product) > 1:
             value = mul(*(factor.slope for factor in product))
@@ -110,15 +118,23 @@ def _factor_by_factor(
         yield Equations((update,))
 
 
-def _factor_table(sheet: Sheet, product: Sequence[_Factor]) -> Table:
-    rows = []
-    for at, factor in enumerate(product, 1):
-        line = sheet.line((factor.derivative,), factor.slope, factor.slope)
+def _factor_table(sheet: Sheet, product: Sequence[_Factor]) -> Iterator[Block]:
+    """Where the numbers are too long for a column, the working stands under the table."""
+    lines = []
+    for factor in product:
+        lines.append(sheet.line((factor.derivative,), factor.slope, factor.slope))
         sheet.stands_for[factor.derivative] = factor.slope
-        working = (Side(line, 0), Side(line, 1), Side(line, 2), Side(line, related=True))
-        rows.append((Marked(number(at), at), *working, factor.place))
-    columns = (say(f"example.column.{name}") for name in ("factor", "formula", "numbers", "result"))
-    return Table((say("steps.factors.number"), *columns, say("steps.factors.place")), tuple(rows), "cllllp")
+    is_short = all(size(line.sides[2]) <= SHORT_FACTOR for line in lines)
+    shown = ("factor", "formula", "numbers") if is_short else ("factor", "formula")
+    rows: tuple[tuple[Text, ...], ...] = tuple(
+        (Marked(number(at), at), *(Side(line, it) for it in range(len(shown))), Side(line, related=True), factor.place)
+        for at, (line, factor) in enumerate(zip(lines, product, strict=True), 1)
+    )
+    columns = (say(f"example.column.{name}") for name in (*shown, "result"))
+    yield Table((say("steps.factors.number"), *columns, say("steps.factors.place")), rows, f"c{'l' * len(shown)}lp")
+    if not is_short:
+        worked = (it for it in lines if not isinstance(it.sides[2], Num) and it.sides[2] != it.sides[1])
+        yield Equations(tuple(_without(line, 1) for line in worked))
 
 
 def _without(line: Worked, side: int) -> Worked:

@@ -113,7 +113,7 @@ class Audit:
             return "a number that is put in is wrong"
         printed = [value if side == meant else value_if_any(run, side) for side, meant in working]
         due = printed[-1] if claim.carried else value
-        if due is None or not is_figure_for(result, due):
+        if due is None or not (is_figure_for(result, due) or _is_residue(run, result, due)):
             return f"the result should be {due}"
         printed.append(run.value(result))
         for relation, (left, right) in zip(claim.relations[start:], pairwise(printed), strict=True):
@@ -138,6 +138,13 @@ class Audit:
             return False
         value = value_if_any(run, replace(meaning, carried) if carried else meaning)
         return value is not None and is_figure_for(side, value)
+
+
+def _is_residue(run: Evaluation, shown: Expr, value: Decimal) -> bool:
+    """In floating point, 0.0000 may stand for a value that rounds to it."""
+    if isinstance(run, Exact) or not isinstance(shown, Num) or shown.value or shown.places is None:
+        return False
+    return 2 * abs(value) <= Decimal(1).scaleb(-shown.places)
 
 
 def _close(first: Decimal, second: Decimal) -> bool:

@@ -19,14 +19,11 @@ def cost_blocks(subject: Subject, sizes: Mapping[str, int] | None = None) -> Ite
     stack, known = network.stack, _known(subject, sizes)
     weights = [network.quantities[name].axes for name in network.parameters]
     yield Heading(say("example.cost.heading"))
-    yield Paragraph(
-        (
-            say(
-                "example.cost.per_sample" if stack and stack.samples else "example.cost.count", **counts(subject, sizes)
-            ),
-            say("example.cost.why"),
-        )
-    )
+    if has_signals(subject):
+        key = "per_sample" if stack and stack.samples else "count"
+        yield Paragraph((say(f"example.cost.{key}", **counts(subject, sizes)), say("example.cost.why")))
+    else:
+        yield Paragraph(say("example.cost.no_signals", weights=counts(subject, sizes)["weights"]))
     rows = (
         (say("example.cost.one_sided"), _total([*weights, ()], known)),
         (say("example.cost.central"), _total(weights, known, 2)),
@@ -39,15 +36,21 @@ def counts(subject: Subject, sizes: Mapping[str, int] | None = None) -> dict[str
     """How many `weights` and how many error `signals`, in words."""
     network, known = subject.network, _known(subject, sizes)
     weights = [network.quantities[name].axes for name in network.parameters]
-    signals: list[tuple[Span, ...]]
-    if stack := network.stack:
-        signals = [(Span(Index.of(1), width),) for width in stack.widths[1:]]
-    else:
-        signals = [piece.spans for piece in subject.signals(varying(network)).named]
+    stack, signals = network.stack, _signal_axes(subject)
     return {
         "weights": say("example.cost.weights" if stack else "example.cost.parameters", count=_total(weights, known)),
         "signals": say("example.cost.signals", count=_total(signals, known)),
     }
+
+
+def has_signals(subject: Subject) -> bool:
+    return bool(_signal_axes(subject))
+
+
+def _signal_axes(subject: Subject) -> list[tuple[Span, ...]]:
+    if stack := subject.network.stack:
+        return [(Span(Index.of(1), width),) for width in stack.widths[1:]]
+    return [piece.spans for piece in subject.signals(varying(subject.network)).named]
 
 
 def _known(subject: Subject, sizes: Mapping[str, int] | None) -> dict[str, Index]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
 from itertools import count
 from typing import Any
 
@@ -13,7 +15,7 @@ from derive.document.claims import Moment, Side, Text, say
 from derive.document.plot import Plot, Series
 from derive.errors import DeriveError
 from derive.expr.index import span
-from derive.expr.tree import RATE, Ref
+from derive.expr.tree import RATE, Num, Ref
 from derive.model.network import Loop, Network
 from derive.model.order import graph
 from derive.numeric.bulk import Bulk
@@ -23,6 +25,7 @@ from derive.numeric.rounding import digits_apart
 
 MOST_COLUMNS = 4  # of outputs or parameters
 MOST_DIGITS = 12
+RESIDUE = Decimal("1e-14")  # what floats leave of terms that cancel, relative to them
 POINTS = 200
 WIDE_RANGE = 100  # a loss that falls by more is drawn on a logarithmic axis
 
@@ -136,16 +139,21 @@ def _watched(example: Example) -> list[tuple[Ref, Ref | None]]:
 def _table(example: Example, rounding: Rounding, history: History, run: Descent) -> Table:
     watched, objective = _watched(example), example.subject.network.objective
     rows: list[tuple[Text, ...]] = []
-    for stop in history.stops:
-        sheet = _sheet(example, rounding, stop)
-        cells = [_cell(sheet, entry, target) for entry, target in (*watched, (objective, None))]
-        rows.append((stop.step, *_samples_used(run, stop.step), *cells))
+    sheets = [_sheet(example, rounding, stop) for stop in history.stops]
+    early = {entry: max(abs(sheet.run.value(entry)) for sheet in sheets[:3]) for entry, _ in watched}
+    for stop, sheet in zip(history.stops, sheets, strict=True):
+        cells = [_cell(sheet, entry, target, early[entry]) for entry, target in watched]
+        rows.append((stop.step, *_samples_used(run, stop.step), *cells, Side(sheet.fact(objective))))
     used = [say("example.descent.samples")] if run.batch_size else []
     header: list[Text] = [say("example.depth.step"), *used, *(entry for entry, _ in watched), objective]
     return Table(tuple(header), tuple(rows), "r" + "l" * (len(header) - 1))
 
 
-def _cell(sheet: Sheet, entry: Ref, target: Ref | None) -> Side:
+def _cell(sheet: Sheet, entry: Ref, target: Ref | None, early: Decimal) -> Side:
+    """`early` is how large the entry was in the first steps, beside which a rounding error shows as 0."""
+    if 0 < abs(sheet.run.value(entry)) < min(RESIDUE * early, Decimal("0.5").scaleb(-sheet.digits)):
+        fact = sheet.fact(entry)
+        return Side(replace(fact, sides=(fact.left, Num(Fraction(0), sheet.digits))))
     if target is None:
         return Side(sheet.fact(entry))
     digits = digits_apart(sheet.run.value(entry), sheet.run.value(target), sheet.digits, MOST_DIGITS)

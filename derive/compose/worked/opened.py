@@ -24,7 +24,7 @@ from derive.expr.tree import (
     mul,
     ref,
 )
-from derive.expr.walk import map_children, substitute
+from derive.expr.walk import free_names, map_children, nodes, rewrite, substitute
 from derive.numeric.entries import SizeValues, places
 from derive.numeric.formula import COMPARISONS
 
@@ -61,6 +61,27 @@ def opened(expr: Expr, sizes: SizeValues, room: int = maxsize) -> Expr:
                 return Call("max", tuple(parts)) if len(parts) > 1 else parts[0]
             return _sum(parts) if operation == "sum" else mul(*parts)
     return map_children(expr, lambda part: opened(part, sizes, room))
+
+
+def settled(expr: Expr, sizes: SizeValues) -> Expr:
+    """Without the conditions that numbers already decide, such as [1 ≤ 2]. Its sums stay sums."""
+
+    def verdict(node: Expr) -> bool | None:
+        return _decided(node, sizes) if isinstance(node, When) and free_names(node) <= sizes.keys() else None
+
+    def tidied(node: Expr) -> Expr:
+        match node:
+            case When() if (holds := verdict(node)) is not None:
+                return ONE if holds else ZERO
+            case Mul(factors):
+                return ZERO if ZERO in factors else mul(*(it for it in factors if it != ONE))
+            case Add(terms):
+                return add(*(it for it in terms if it != ZERO))
+            case Neg(body) | Div(body) | Reduce("sum", _, body) if body == ZERO:
+                return ZERO
+        return node
+
+    return rewrite(expr, tidied) if any(verdict(node) is not None for node in nodes(expr)) else expr
 
 
 def _decided(condition: Expr, sizes: SizeValues) -> bool | None:

@@ -14,6 +14,7 @@ from derive.numeric.remarks import CORNERS
 from derive.numeric.rounding import digits_apart
 
 ONE_LINE = 8  # given values
+SHORT_SLIP = 9  # nodes; a longer formula is not quoted in a sentence
 
 # For a calculator that has no key for them.
 _SPELLED_OUT: dict[str, Expr] = {
@@ -90,7 +91,8 @@ def value_remarks(example: Example, formulas: Sequence[Expr], of: Sequence[Ref])
 
 def rounding_notes(sheets: Sequence[Sheet]) -> Iterator[Message]:
     if slip := min(filter(None, (sheet.slip for sheet in sheets)), key=lambda it: size(it.left), default=None):
-        yield say("example.rounding.slip", claim=slip)
+        is_short = size(slip.left) <= SHORT_SLIP
+        yield say("example.rounding.slip", claim=slip) if is_short else say("example.rounding.long_slip")
     if any(sheet.has_long_sums for sheet in sheets):
         yield say("example.long_sums")
 
@@ -100,4 +102,7 @@ def loss_change(before: Sheet, after: Sheet) -> Message:
     old, new = before.run.value(objective), after.run.value(objective)
     key = "falls" if new < old else "rises" if new > old else "stays"
     digits = None if old == new else digits_apart(new, old, before.digits, before.digits + 8)
-    return say(f"example.loss.{key}", before=before.fact(objective, digits), after=after.fact(objective, digits))
+    was, now = before.fact(objective, digits), after.fact(objective, digits)
+    if old != new and before.run.value(was.right) == after.run.value(now.right):
+        return say(f"example.loss.barely_{key}", after=now)
+    return say(f"example.loss.{key}", before=was, after=now)

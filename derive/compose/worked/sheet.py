@@ -6,7 +6,7 @@ from fractions import Fraction
 from sys import maxsize
 
 from derive.compose.worked.example import Example, moment_of
-from derive.compose.worked.opened import opened
+from derive.compose.worked.opened import opened, settled
 from derive.document.claims import Moment, Worked
 from derive.errors import DeriveError
 from derive.expr.index import Index
@@ -113,8 +113,8 @@ class Sheet:
     def line(self, names: tuple[Expr, ...], formula: Expr, gives: Expr) -> Worked:
         """names = formula = numbers = result, where the result is the value of `gives`."""
         written = opened(formula, self.run.sizes, maxsize if self.carry else LONGEST_SUM)
-        is_short = size(written) <= SHORT_FORMULA
-        symbols = (*names, written if is_short or not any(isinstance(it, Reduce) for it in nodes(formula)) else formula)
+        keeps_sums = size(written) > SHORT_FORMULA and any(isinstance(it, Reduce) for it in nodes(formula))
+        symbols = (*names, settled(formula if keeps_sums else written, self.run.sizes))
         numbers, meaning = self._put_in(written)
         value, typed = self.run.value(gives), value_if_any(self.run, numbers)
         if self.carry:

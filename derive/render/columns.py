@@ -12,12 +12,15 @@ class Extent:
     least: float
 
 
+def fit(columns: Sequence[Extent], room: float, gap: float) -> bool:
+    return sum(column.least + gap for column in columns) - gap <= room
+
+
 def bands(columns: Sequence[Extent], room: float, gap: float) -> list[list[int]]:
     """The columns of each table. Those that cannot fit go to a further one, which repeats the first column."""
     found = [[0]]
     for at in range(1, len(columns)):
-        needed = sum(columns[kept].least + gap for kept in found[-1]) + columns[at].least
-        if needed > room and len(found[-1]) > 1:
+        if not fit([columns[kept] for kept in (*found[-1], at)], room, gap) and len(found[-1]) > 1:
             found.append([0])
         found[-1].append(at)
     return found

@@ -18,7 +18,7 @@ from derive.render.markup import GITHUB, HTML, LATEX, MARKDOWN, PLAIN, TERMINAL,
 from derive.render.maths import Maths
 from derive.render.messages import Catalogue, language
 from derive.render.scripts import has_cjk, is_western
-from derive.render.slides import ROOM, deal
+from derive.render.slides import ROOM, SQUEEZE, deal
 from derive.render.terminal import HELD_SPACE
 
 # The article class's text at 11 pt, the narrowest of its sizes in ems.
@@ -166,7 +166,7 @@ def typeset(
     closing = [Piece("checked", checked, lead=2)] if checked else []
     if form.slides:
         slides = [
-            {"title": slide.title, "crowded": slide.room < 0, "reveals": list(map(printed, slide.reveals))}
+            {"title": slide.title, "crowded": slide.room < SQUEEZE, "reveals": list(map(printed, slide.reveals))}
             for slide in deal([*pieces, *closing], title, continued)
         ]
         body: dict[str, Any] = {"deck": slides}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from derive.document.blocks import (
     Block,
@@ -23,17 +25,21 @@ from derive.document.claims import Claim, Text, Titles, say
 from derive.document.drawing import Figure
 from derive.document.plot import Plot
 from derive.render import terminal
-from derive.render.columns import Extent, bands, share
+from derive.render.columns import Extent, bands, fit, share
 from derive.render.markup import Markup
 from derive.render.measure import Ruler, formula_height, prose_height
 from derive.render.messages import Bold, Catalogue, Mathematics, Run, Words
 from derive.render.remembering import RememberingMaths
+from derive.render.scripts import is_wide
+
+Runs: TypeAlias = tuple[Run, ...]
 
 BOX_PADDING = 2
 BOX_HEIGHT = 30  # a box cannot run over pages, so a taller result takes several
 SHORT_TABLE = 24  # a table up to this height stays on one page
 FIGURE_HEIGHT = 46  # with its caption, on a page
 GAP = 1.2  # between columns
+MANY_COLUMNS = 7  # a table too wide is cut into bands from this many, and else set row by row
 
 
 @dataclass(frozen=True)
@@ -77,9 +83,19 @@ class Piece:
         return "".join([self.text, self.label, *self.header, *rows])
 
     @property
+    def after_label(self) -> str:
+        """Full-width punctuation brings its own space."""
+        return "" if self.label and is_wide(self.label[-1]) else " "
+
+    @property
     def long(self) -> bool:
         """Whether it is a table that runs over pages."""
         return bool(self.columns) and self.height > SHORT_TABLE
+
+    @property
+    def opening(self) -> float:
+        """The height of a long table down to its first possible break, which leaves no row alone."""
+        return self.lead + sum(row.height for row in (self.rows[:2] if len(self.rows) > 3 else self.rows))
 
     def split(self, room: float) -> tuple[Piece, Piece | None]:
         """The rows that fit, but at least one, and the rest."""
@@ -108,7 +124,7 @@ class Layout:
     def text(self, text: Text) -> str:
         return self.spell(self.catalogue.runs(text))
 
-    def spell(self, runs: tuple[Run, ...]) -> str:
+    def spell(self, runs: Runs) -> str:
         return self.markup.start(self.markup.spell(runs, self.maths))
 
     def prose(self, text: Text, indent: float = 0) -> Row:
@@ -219,6 +235,9 @@ class Layout:
                 least = max(self.least(row[at], sizes[at]) for row, sizes in zip(grid, extents, strict=True))
                 columns[at] = Extent(column.natural, least + 0.2)
         caption = self.prose(table.caption) if table.caption is not None else Row()
+        if any(header) and body and 2 < len(columns) < MANY_COLUMNS and not fit(columns, self.width, gap):
+            yield from self.records(header, body, caption, gap)
+            return
         for band in bands(columns, self.width, gap):
             widths = share([columns[at] for at in band], self.width, gap)
             rows = [
@@ -234,22 +253,38 @@ class Layout:
             yield Piece("table", caption.text, rows=tuple(rows), header=head.cells, columns=shapes, lead=lead)
             caption = Row()
 
-    def least(self, cell: tuple[Run, ...], extent: Extent) -> float:
+    def records(self, header: list[Runs], body: list[list[Runs]], caption: Row, gap: float) -> Iterator[Piece]:
+        """Each row as a table of its own, with the columns' names down its side."""
+        names: list[Runs] = [(Bold(name),) if name else () for name in header]
+        side = min(max(self.ruler.prose(name).natural for name in names) + 0.2, self.width / 3)
+        widths = side, self.width - side - gap
+        shapes = tuple(Column("l", round(width, 1), wraps=True) for width in widths)
+        for record in body:
+            rows = tuple(
+                self.row([(it, self.ruler.prose(it).natural, width) for it, width in zip(pair, widths, strict=True)])
+                for pair in zip(names, record, strict=True)
+                if pair[1]
+            )
+            yield Piece("table", caption.text, rows=rows, columns=shapes, lead=caption.height + 1)
+            caption = Row()
+
+    def least(self, cell: Runs, extent: Extent) -> float:
         formula = lone_formula(cell)
         return min(extent.least, self.ruler.narrowest(formula)) if formula else extent.least
 
-    def row(self, cells: list[tuple[tuple[Run, ...], float, float]]) -> Row:
+    def row(self, cells: list[tuple[Runs, float, float]]) -> Row:
         printed = [self.cell(*cell) for cell in cells]
         return Row(cells=tuple(cell.text for cell in printed), height=max(cell.height for cell in printed) + 0.5)
 
-    def cell(self, runs: tuple[Run, ...], natural: float, width: float) -> Row:
+    def cell(self, runs: Runs, natural: float, width: float) -> Row:
         markup = self.markup
         if item := lone_formula(runs):
-            formula = self.maths.wrapped(item, markup.dialect, width=width - 0.2, colour=markup.colour)
+            room = math.inf if natural <= width else width - 0.2
+            formula = self.maths.wrapped(item, markup.dialect, width=room, colour=markup.colour)
             return Row(markup.cell(formula), height=formula_height(formula) - 0.3)
         text = self.spell(runs)
         return Row(terminal.wrap(text, width) if self.ruler.terminal else text, height=prose_height(natural, width))
 
 
-def lone_formula(runs: tuple[Run, ...]) -> Mathematics | None:
+def lone_formula(runs: Runs) -> Mathematics | None:
     return runs[0] if len(runs) == 1 and not isinstance(runs[0], Words | Bold) else None

@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from derive.document.blocks import Quoted
 from derive.document.claims import Claim, Side
-from derive.expr.tree import Add, Mul, Neg, Reduce
+from derive.expr.tree import Add, Call, Div, Matrix, Mul, Neg, Pow, Reduce, When
+from derive.expr.walk import children
 from derive.render import terminal
 from derive.render.columns import Extent
 from derive.render.maths import Maths
@@ -28,6 +30,11 @@ LETTERS = {
 }
 BOLD = 1.16
 LINE = 1.25
+CHARACTERS = 2.2  # of a terminal, to the em
+HANG = 4.2  # ems before a line that carries on: its indent, a sign and a bracket
+NARROWEST = 9  # ems; no formula is broken to less
+MOST_LINES = 5
+COLUMN = re.compile(r"\\begin\{bmatrix\}(.*?)\\end\{bmatrix\}", re.S)
 SUM = re.compile("sum|prod")
 FRACTION = re.compile("(?<!t)frac|max")
 ROW_END = re.compile(r"\\\\|\\\s")
@@ -66,22 +73,35 @@ class Ruler:
         return Extent(natural, least)
 
     def narrowest(self, item: Mathematics) -> float:
-        """The widest piece of a formula that is broken wherever it can be."""
-        sign = self.words("+ + ")
+        """The least width to which a formula can be broken and still be read."""
+        natural, unit = self.formula(item), CHARACTERS if self.terminal else 1
+        if isinstance(item, Side) and item.related:  # a result stays on one line
+            return natural
+        return min(natural, max(self._widest_piece(item) + HANG * unit, NARROWEST * unit, natural / MOST_LINES))
+
+    def _widest_piece(self, item: Mathematics) -> float:
         match item:
             case Side():
-                return self.narrowest(item.expr)
-            case Claim(parts) | Add(parts) | Mul(parts):
-                return max(map(self.narrowest, parts)) + sign
+                return self._widest_piece(item.expr)
+            case Quoted(inner, part):
+                return Ruler(Maths(part.network, part.notation), self.terminal)._widest_piece(inner)
+            case Claim((left, *parts)):  # what follows starts beside the left side
+                return self._widest_piece(left) + max(map(self._widest_piece, parts))
+            case Add(parts) | Mul(parts) | When(parts) | Matrix(_, parts):
+                return max(map(self._widest_piece, parts))
             case Neg(body) | Reduce(body=body):
-                return self.narrowest(body) + sign
-        return self.formula(item)
+                return self._widest_piece(body)
+        width = self.formula(item)
+        if isinstance(item, Call | Div | Pow) and width > NARROWEST * (CHARACTERS if self.terminal else 1):
+            return max(map(self._widest_piece, children(item))) + self.words("exp()")
+        return width
 
 
 def formula_height(formula: str) -> float:
-    """In ems, of displayed LaTeX or Typst."""
-    rows = ROW_END.split(formula.replace(r"\ ", " ") if "{" in formula else formula)
-    return sum((3.5 if SUM.search(row) else 3 if FRACTION.search(row) else 1.7) + ("underbrace" in row) for row in rows)
+    """In ems, of displayed LaTeX or Typst. Column vectors stand side by side."""
+    rows = ROW_END.split(COLUMN.sub("", formula.replace(r"\ ", " ")) if "{" in formula else formula)
+    plain = sum((3.5 if SUM.search(it) else 3 if FRACTION.search(it) else 1.7) + ("underbrace" in it) for it in rows)
+    return max([plain, *(formula_height(column) + plain - 1.7 for column in COLUMN.findall(formula))])
 
 
 def prose_height(natural: float, width: float) -> float:

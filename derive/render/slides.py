@@ -1,7 +1,8 @@
 """Pieces dealt onto slides by their estimated height."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 
 from derive.render.layout import Piece
 
@@ -31,34 +32,46 @@ class Slide:
 
 
 def introduces(before: Piece, piece: Piece) -> bool:
-    return before.kind == "paragraph" and piece.kind in DISPLAYS
+    return before.kind == "heading" or (before.kind == "paragraph" and piece.kind in DISPLAYS)
 
 
-def deal(pieces: Iterable[Piece], title: str, continued: Callable[[str], str]) -> list[Slide]:
-    """A heading starts a slide and is its title. A piece is split only where no slide could hold it whole."""
+def deal(pieces: Sequence[Piece], title: str, continued: Callable[[str], str]) -> list[Slide]:
+    """A heading starts a slide and is its title, but a subheading shares one where there is room.
+
+    A piece is split only where no slide could hold it whole.
+    """
     slides = [Slide(title)]
-    for piece in pieces:
+    for at, piece in enumerate(pieces):
         if piece.kind == "checked":  # too little for a slide of its own
             slides[-1].pieces.append(piece)
             continue
+        ahead = sum(it.height for it in takewhile(_carries_on, islice(pieces, at + 1, None)))
         if piece.kind in ("heading", "page_break"):
             title = piece.text or title
-            slides.append(Slide(title))
+            is_minor = piece.level > 1 or [it.kind for it in pieces[at + 1 : at + 2]] == ["result"]
+            if piece.text and is_minor and piece.height + ahead <= slides[-1].room + SQUEEZE / 2:
+                slides[-1].pieces.append(piece)
+            else:
+                slides.append(Slide(title))
             continue
         rest: Piece | None = piece
         while rest:
             slide = slides[-1]
             introduction = slide.pieces[-1:] if slide.pieces and introduces(slide.pieces[-1], rest) else []
             alone = len(slide.pieces) == len(introduction)
-            room = slide.room + SQUEEZE if alone and rest.height <= slide.room + SQUEEZE else slide.room
+            squeezed = rest.height + (0 if alone else ahead) <= slide.room + SQUEEZE
+            room = slide.room + SQUEEZE * squeezed
             first, more = rest.split(room)
-            too_tall = rest.height > ROOM + SQUEEZE
-            if (first.height <= room and (too_tall or not more)) or not slide.pieces:
+            may_split = alone or (rest.height > ROOM + SQUEEZE and len(first.rows) > 1)
+            if (first.height <= room and (may_split or not more)) or alone:
                 slide.pieces.append(first)
                 rest = more
                 introduction = []
             if rest:
-                moved = [] if alone else introduction
-                del slide.pieces[len(slide.pieces) - len(moved) :]
-                slides.append(Slide(continued(title), moved))
+                del slide.pieces[len(slide.pieces) - len(introduction) :]
+                slides.append(Slide(continued(title), introduction))
     return [slide for slide in slides if slide.pieces]
+
+
+def _carries_on(piece: Piece) -> bool:
+    return piece.kind not in ("heading", "page_break", "checked")

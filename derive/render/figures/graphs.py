@@ -11,8 +11,8 @@ from derive.render.figures.lettering import Lettering
 from derive.render.figures.ranks import ranked
 from derive.render.figures.scene import Scene
 
-SMALLEST = 0.72  # the scale below which a graph is wrapped
-EASY = 0.8
+SMALLEST = 0.82  # the scale below which a graph is wrapped
+EASY = 0.85
 
 
 def graph_rows(flow: Flow, lettering: Lettering, width: float) -> list[Scene]:

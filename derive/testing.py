@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from derive.api.request import NetworkLike, Request, room_to_recurse
+from derive.api.request import NetworkLike, Request, room_to_work
 from derive.compose.marking.verdict import compared
 from derive.expr.index import Index
 from derive.expr.source import source
@@ -10,7 +10,7 @@ from derive.expr.walk import substitute_ref
 from derive.spec.answer import read_answer
 
 
-@room_to_recurse()
+@room_to_work()
 def assert_gradient(network: NetworkLike, target: str, formula: Any, *, notation: str | None = None) -> None:
     """Raise AssertionError unless `formula`, a string or a SymPy expression, is the gradient by `target`."""
     __tracebackhide__ = True  # pytest then points at the caller

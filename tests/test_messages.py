@@ -42,8 +42,13 @@ def test_slots_and_bold_keep_maths_and_typed_text_apart(tmp_path):
     ],
 )
 def test_plural_forms(tmp_path, code, count, form):
-    own = catalogue(tmp_path, code, 'paths = { one = "one", few = "few", many = "many", other = "other" }')
-    assert words(own, say("own.paths", count=count)) == form
+    own = catalogue(tmp_path, code, 'paths = { one = "one", few = "few", many = "many", other = "other {count}" }')
+    assert words(own, say("own.paths", count=count)).split()[0] == form
+
+
+def test_a_sentence_that_does_not_print_its_count_tells_only_one_from_several(tmp_path):
+    own = catalogue(tmp_path, "ru", 'paths = { one = "one", other = "several" }')
+    assert [words(own, say("own.paths", count=count)) for count in (1, 21)] == ["one", "several"]
 
 
 def test_english_does_not_import_babel(tmp_path):

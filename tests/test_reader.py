@@ -7,7 +7,7 @@ import pytest
 from conftest import every_case
 
 import derive
-from derive.api.request import Request, room_to_recurse
+from derive.api.request import Request, room_to_work
 from derive.document.blocks import find
 from derive.document.claims import Claim
 from derive.expr.parser import OPEN
@@ -40,7 +40,7 @@ def printed(maths, claim, form):
     return maths.inline(claim, "latex")
 
 
-@room_to_recurse()
+@room_to_work()
 def read_back(network, target, notation, forms=("inline", "display")):
     pages = derive.steps(network, target, notation=notation)
     (part,) = pages.verified.document.parts
@@ -163,7 +163,7 @@ def test_a_letter_that_is_both_function_and_output():
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_place(text, cause):
-    with room_to_recurse(), pytest.raises(derive.DeriveError, match=cause):
+    with room_to_work(), pytest.raises(derive.DeriveError, match=cause):
         read(text)
 
 

@@ -3,10 +3,10 @@
 from typing import Unpack
 
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 
 
-@room_to_recurse()
+@room_to_work()
 def backprop(network: NetworkLike, **options: Unpack[Options]) -> Pages:
     """Every gradient at once: the error signals from the loss backwards, in index and in matrix form."""
     request = Request(network, **options)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.errors import DeriveError, located
 from derive.spec.load import read_text
 
@@ -26,7 +26,7 @@ class Verdict(Pages):
         return list(self.json()["mistakes"])
 
 
-@room_to_recurse()
+@room_to_work()
 def check(
     network: NetworkLike,
     target: str | None = None,

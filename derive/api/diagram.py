@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from derive.api.numbers import check_whole
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.errors import DeriveError, unknown
 from derive.model.network import Network
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 KINDS: tuple["Kind", ...] = ("neurons", "backward", "graph")
 
 
-@room_to_recurse()
+@room_to_work()
 def diagram(
     network: NetworkLike,
     target: str | None = None,

@@ -9,7 +9,7 @@ from typing import Unpack
 
 from derive.api.numbers import check_whole
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.document.blocks import PageBreak, Verified
 from derive.document.questions import Exam, kinds_of
 from derive.errors import DeriveError, unknown
@@ -29,7 +29,7 @@ class _Paper(Pages):
         super().__init__(verified, templates, sources)
         self._exam, self._key = exam, key
 
-    @room_to_recurse()
+    @room_to_work()
     def render(self, format: str, *, fragment: bool = False) -> str:
         if format in FORMATS:
             return super().render(format, fragment=fragment)
@@ -143,7 +143,7 @@ def _undone_on_failure(path: Path) -> Iterator[None]:
         raise
 
 
-@room_to_recurse()
+@room_to_work()
 def exam(
     network: NetworkLike,
     target: str | None = None,

@@ -6,12 +6,12 @@ from typing import Unpack
 
 from derive.api.numbers import USUAL_RATE, carries, check_whole
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.errors import DeriveError
 from derive.expr.constants import literal
 
 
-@room_to_recurse()
+@room_to_work()
 def example(
     network: NetworkLike,
     target: str | None = None,

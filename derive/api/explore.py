@@ -7,7 +7,7 @@ from typing import Unpack
 from derive.api.notebook import publish
 from derive.api.numbers import USUAL_RATE, check_whole
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.errors import DeriveError
 from derive.expr.constants import literal
 
@@ -43,7 +43,7 @@ class InteractivePages(Pages):
         return repr(self)
 
 
-@room_to_recurse()
+@room_to_work()
 def explore(
     network: NetworkLike,
     target: str | None = None,

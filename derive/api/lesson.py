@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from derive.api.numbers import carries, check_whole
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.document.blocks import Document
 from derive.document.claims import Text, say
 from derive.errors import DeriveError, located
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 USUAL_NETWORK = "one-hidden-layer"  # for a section that needs none of its own
 
 
-@room_to_recurse()
+@room_to_work()
 def lesson(
     network: NetworkLike,
     target: str | None = None,

@@ -30,10 +30,10 @@ class DisplayedNetwork(Network):
         return f"<Network{title}: {size[:60]}; parameters {', '.join(self.parameters[:LISTED]) or 'none'}{more}>"
 
     def _portrait(self) -> "Pages":
-        from derive.api.request import Request, room_to_recurse
+        from derive.api.request import Request, room_to_work
         from derive.compose.portrait import portrait
 
-        with room_to_recurse():
+        with room_to_work():
             request = Request(self)
             return request.pages(portrait(request.subject(), request.language))
 

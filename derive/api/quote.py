@@ -3,12 +3,12 @@
 from typing import Unpack
 
 from derive.api.numbers import check_whole
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 from derive.document.blocks import Document
 from derive.render.formats import inline
 
 
-@room_to_recurse()
+@room_to_work()
 def quote(
     network: NetworkLike,
     what: str,

@@ -1,5 +1,6 @@
 """The options that every command shares, read once."""
 
+import gc
 import os
 import re
 import sys
@@ -28,6 +29,7 @@ NetworkLike: TypeAlias = Network | str | os.PathLike[str]
 DETAILS: tuple["Detail", ...] = ("brief", "normal", "full")
 MAX_TARGET = 500  # characters
 RECURSION_LIMIT = 200_000  # an entry is computed from those before it, through up to 500 layers or a long recurrence
+ALLOCATIONS = 500_000  # between collections: trees hold no cycles, and importing SymPy makes no garbage
 
 
 class Options(TypedDict, total=False):
@@ -103,12 +105,16 @@ class Request:
 
 
 @contextmanager
-def room_to_recurse() -> Iterator[None]:
+def room_to_work() -> Iterator[None]:
     limit = sys.getrecursionlimit()
+    thresholds = gc.get_threshold()
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    if 0 < thresholds[0] < ALLOCATIONS:
+        gc.set_threshold(ALLOCATIONS, *thresholds[1:])
     try:
         yield
     except RecursionError:
         raise DeriveError("this network is too deep to follow; use fewer layers or steps.") from None
     finally:
         sys.setrecursionlimit(limit)
+        gc.set_threshold(*thresholds)

@@ -3,10 +3,10 @@
 from typing import Unpack
 
 from derive.api.pages import Pages
-from derive.api.request import NetworkLike, Options, Request, room_to_recurse
+from derive.api.request import NetworkLike, Options, Request, room_to_work
 
 
-@room_to_recurse()
+@room_to_work()
 def steps(network: NetworkLike, target: str | None = None, **options: Unpack[Options]) -> Pages:
     """The numbered derivation of one gradient, its factor table and the update rule."""
     request = Request(network, **options)

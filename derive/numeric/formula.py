@@ -94,6 +94,7 @@ class Compiler:
     def __init__(self, numbers: Numbers, functions: Mapping[str, Function]) -> None:
         self.numbers = numbers
         self._functions = functions
+        self._reductions: dict[Reduce, Formula] = {}
         self._callables: dict[tuple[str, int], Callable[..., Any]] = {}
 
     def formula(self, expr: Expr) -> Formula:
@@ -128,7 +129,10 @@ class Compiler:
                 holds = self.condition(expr)
                 return lambda at, values: self.numbers.constant(holds(at, values))
             case Reduce():
-                return self.reduction(expr)
+                # One closure for a sum wherever it stands, so that its kept values serve every line that has it.
+                if expr not in self._reductions:
+                    self._reductions[expr] = self.reduction(expr)
+                return self._reductions[expr]
             case Marked(body):
                 return self.formula(body)
             case Total(of, Ref(name, subscripts)):

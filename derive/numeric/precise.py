@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
 from random import Random
 from typing import Any
 
@@ -10,7 +9,8 @@ from mpmath import mp
 
 from derive.numeric.formula import Undefined
 
-LARGEST_EXPONENT = 1e6  # mpmath would go on for ever where float64 overflows
+LARGEST_EXPONENT = mp.mpf(10**6)  # mpmath would go on for ever where float64 overflows
+_PIECEWISE_LINEAR = ("linear", "relu", "step", "abs", "max", "min")
 
 
 class Precise:
@@ -25,10 +25,23 @@ class Precise:
         return base ** _moderate(exponent)
 
     def function(self, name: str) -> Callable[..., Any]:
-        return _BUILT_IN.get(name) or _stand_in(name)
+        function = _BUILT_IN.get(name) or _stand_in(name)
+        return function if name in _PIECEWISE_LINEAR else _remembering(function)
 
     def derivative(self, function: Callable[..., Any], primes: int) -> Callable[..., Any]:
-        return cache(lambda argument: mp.diff(function, argument, primes))
+        return _remembering(lambda argument: mp.diff(function, argument, primes))
+
+
+def _remembering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A nudge leaves most arguments as they were. An mpf is slow to hash, but its fields are not."""
+    known: dict[tuple[int, Any], Any] = {}
+
+    def remembered(argument: Any) -> Any:
+        if (key := (mp.prec, argument._mpf_)) not in known:
+            known[key] = function(argument)
+        return known[key]
+
+    return remembered
 
 
 def _moderate(value: Any) -> Any:
@@ -74,10 +87,11 @@ _BUILT_IN: dict[str, Callable[..., Any]] = {
 def _stand_in(name: str) -> Callable[[Any], Any]:
     """For an unspecified function: smooth, with no symmetry, its own for each name, and within (0, 1) for a log."""
     draw = Random(name).uniform
-    centre, lean, width = (mp.mpf(value) for value in (draw(-0.5, 0.5), draw(0.1, 0.3), draw(2.0, 3.0)))
+    half, centre, lean, width = (mp.mpf(value) for value in (0.5, draw(-0.5, 0.5), draw(0.1, 0.3), draw(2.0, 3.0)))
 
     def function(u: Any) -> Any:
         shifted = u - centre
-        return 0.5 + (shifted + lean * shifted * shifted) / (width + shifted * shifted)
+        square = shifted * shifted
+        return half + (shifted + lean * square) / (width + square)
 
     return function

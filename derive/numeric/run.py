@@ -142,6 +142,6 @@ class _Nudged(_Held):
         self._since = base.program.stages.first.get(name, 0)
 
     def compute(self, name: str, key: Key) -> Any:
-        if self._last.get(name, -1) < self._since:
-            return self.base.read(name, key)
-        return Run.compute(self, name, key)
+        if self._last.get(name, -1) >= self._since and (found := self.sizes.equation(self.program.network, name, key)):
+            return self.evaluate(*found, key, self)
+        return self.base.read(name, key)

@@ -132,3 +132,12 @@ def _in_full(sizes: Mapping[str, int], landmarks: set[int]) -> Sizes:
     if max(landmarks) > LONGEST:
         raise TooLarge
     return Sizes(sizes)
+
+
+def can_check(network: Network, sizes: Mapping[str, int]) -> bool:
+    """Whether the ranges that these sizes give are short enough, or can be thinned out."""
+    try:
+        thinned(network, {**small_sizes(network, network.needs, None), **sizes}, ())
+    except TooLarge:
+        return False
+    return True

@@ -15,7 +15,7 @@ from derive.expr.index import Index, Range
 from derive.expr.tree import Expr
 from derive.expr.walk import references
 from derive.numeric.points import DIGITS
-from derive.numeric.sizes import LONG, small_sizes
+from derive.numeric.sizes import LONG, can_check, small_sizes
 
 PAIR_WORK = 3000  # pairs tried, times the links that each passes
 MAX_EXPLANATIONS = 5
@@ -33,7 +33,7 @@ def explain_formula(
     # Swapped indices have a value only where their axes are equally long.
     square = dict.fromkeys(network.size_names, side := max([3, *general[0].values()]))
     fits = all(need.value(square) >= 0 for need in needs) and (side <= LONG or network.stack is not None)
-    known = network.sizes if may_rely_on_sizes(formula) else {}
+    known = network.sizes if may_rely_on_sizes(formula) and can_check(network, network.sizes) else {}
     with mp.workdps(DIGITS):
         probes = [
             drawn_spots(network, shapes, (*target.ranges, *loose), (target.entry, formula))

@@ -43,7 +43,7 @@ def test_slots_and_bold_keep_maths_and_typed_text_apart(tmp_path):
 )
 def test_plural_forms(tmp_path, code, count, form):
     own = catalogue(tmp_path, code, 'paths = { one = "one", few = "few", many = "many", other = "other {count}" }')
-    assert words(own, say("own.paths", count=count)).split()[0] == form
+    assert own.runs(say("own.paths", count=count))[0].text.strip() == form
 
 
 def test_a_sentence_that_does_not_print_its_count_tells_only_one_from_several(tmp_path):

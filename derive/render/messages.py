@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from derive.document.blocks import Quoted
 from derive.document.claims import Claim, Joined, Listing, Message, Side, Text, Titles
 from derive.errors import DeriveError, unknown
-from derive.expr.tree import Expr, Num
+from derive.expr.tree import ONE, Expr, Num
 
 BUNDLED = Path(str(files("derive.templates")))
 SLOT = re.compile(r"\{(\w+)\}")
@@ -140,7 +140,7 @@ class Catalogue:
             # A sentence that does not print its count only tells one from several, and 21 is several.
             prints_it = any("{count}" in form for form in wording.values())
             form = self.plural_form(message.facts["count"])
-            wording = wording.get(form if prints_it or message.facts["count"] == 1 else "other", wording["other"])
+            wording = wording.get(form if prints_it or message.facts["count"] in (1, ONE) else "other", wording["other"])
         stretches = wording.split("**")
         if len(stretches) % 2 == 0:
             raise broken(DeriveError(f"'{message.key}' opens bold with ** and does not close it."))

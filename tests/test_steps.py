@@ -32,6 +32,7 @@ def test_the_lecture_has_eight_steps_in_its_order(lecture):
     for step, ending in zip(steps, endings, strict=True):
         assert bare(step["latex"]).replace("{N}", "N").endswith(ending.replace("{N}", "N"))
     assert len({step["reason"] for step in steps}) == len(steps)
+    assert "brings a minus" in steps[1]["reason"]
     assert "j = 3" in steps[3]["reason"]
     assert "i = 5" in steps[5]["reason"]
     assert r"\leftarrow" in steps[7]["latex"]

@@ -19,6 +19,11 @@ def letter_for(network: Network, over: Range, taken: Collection[str]) -> str:
     return next(alike, None) or fresh(wanted, {*taken, *network.indices, *network.names}, _spare(wanted))
 
 
+def as_written(expr: Expr) -> Expr:
+    """With each index that has no letter yet under the one that it has in its equation."""
+    return substitute(expr, {name: Index.of(name.rstrip(DRAFT)) for name in free_names(expr)})
+
+
 def _spare(wanted: str) -> str:
     return "s" + SPARE_LETTERS if wanted == "t" else SPARE_LETTERS
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from derive.calculus.expansion import Expansion
+from derive.calculus.letters import as_written
 from derive.calculus.simplify import Rewrite
 from derive.calculus.uses import Use, function_slope
 from derive.compose.places import is_last_layer, neuron_of
@@ -41,7 +42,7 @@ def _rule(subject: Subject, entry: Ref, use: Use, operation: Expr, uses: tuple[U
 
     match operation:
         case Pow(Add((first, Neg(second))), exponent) if exponent == number(2) and reads(second) and not reads(first):
-            yield say("reasons.square_minus", fixed=first, moving=second)
+            yield say("reasons.square_minus", fixed=as_written(first), moving=as_written(second))
         case Pow(_, exponent):
             yield say(
                 "reasons.exponent"

@@ -13,8 +13,8 @@ from derive.calculus.terms import as_term
 from derive.document.blocks import Block, Paragraph, Part, Quoted
 from derive.document.claims import Claim, Side, equal
 from derive.expr.index import Index, Range, Scope, Span
-from derive.expr.tree import ONE, Add, Call, Count, Expr, Local, Mul, Reduce, Ref, When
-from derive.expr.walk import free_names, nodes, references, substitute_ref
+from derive.expr.tree import ONE, Add, Call, Count, Div, Expr, Local, Mul, Reduce, Ref, When
+from derive.expr.walk import free_names, nodes, references, rewrite, substitute_ref
 from derive.model.network import Definition, Network, Role, RoleKind
 from derive.model.order import graph
 from derive.model.reshape import inline
@@ -74,9 +74,16 @@ class Subject:
     def local(self, link: Link) -> Local:
         """The derivative along a link, marked if its two ends are also joined by a longer way."""
         connections = graph(self.network)
-        others = [it for it in connections.readers[link.used.name] if it is not link.definition]
-        beyond = connections.downstream(others) if link.definition not in connections.recurrent else ()
-        return Local(link.user, link.used, link.definition in beyond)
+        others = [
+            user
+            for user, reads in connections.readers[link.used.name].items()
+            if user is not link.definition
+            # A read from the next step of a recurrence cannot lead back to this one.
+            and (
+                user not in connections.recurrent or any(all(it.bare for it in entry.subscripts) for entry, _ in reads)
+            )
+        ]
+        return Local(link.user, link.used, link.definition in connections.downstream(others))
 
     def role(self, name: str) -> Role | None:
         quantity = self.network.quantities.get(name)
@@ -128,7 +135,11 @@ class Subject:
 
     def body(self, definition: Definition) -> Expr:
         """An equation's right side as the notation writes it."""
-        return self._bias_units[definition][0] if definition in self._bias_units else definition.body
+        return (
+            self._bias_units[definition][0]
+            if definition in self._bias_units
+            else rewrite(definition.body, _divisor_first)
+        )
 
     def bias_unit(self, definition: Definition) -> Definition | None:
         return self._bias_units[definition][1][0] if definition in self._bias_units else None
@@ -161,3 +172,11 @@ class Subject:
             return replace(network, definitions=definitions) if zeroth else network
 
         return extended
+
+
+def _divisor_first(expr: Expr) -> Expr:
+    """sum(...) / 2 as ½ Σ, not as a whole sum above a line."""
+    match expr:
+        case Div(Reduce("sum") as total, divisor) if not any(references(divisor)):
+            return Mul((Div(ONE, divisor), total))
+    return expr

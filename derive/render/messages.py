@@ -140,7 +140,9 @@ class Catalogue:
             # A sentence that does not print its count only tells one from several, and 21 is several.
             prints_it = any("{count}" in form for form in wording.values())
             form = self.plural_form(message.facts["count"])
-            wording = wording.get(form if prints_it or message.facts["count"] in (1, ONE) else "other", wording["other"])
+            wording = wording.get(
+                form if prints_it or message.facts["count"] in (1, ONE) else "other", wording["other"]
+            )
         stretches = wording.split("**")
         if len(stretches) % 2 == 0:
             raise broken(DeriveError(f"'{message.key}' opens bold with ** and does not close it."))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,8 @@ class Index:
     def substitute(self, values: Mapping[str, Index]) -> Index:
         if not any(name in values for name, _ in self.terms):
             return self
+        if self.bare:
+            return values[self.bare]
         total = Index((), self.constant)
         for name, times in self.terms:
             total += values.get(name, Index.of(name)) * times
@@ -135,6 +138,8 @@ class Scope:
     def least(self, index: Index) -> Index:
         """The lowest value over the ranges, in terms of sizes."""
         for known in reversed(self.ranges):
+            if not index.terms:
+                break
             if times := index.coefficient(known.index):
                 index = index.substitute({known.index: known.span.low if times > 0 else known.span.high})
         return index
@@ -144,7 +149,9 @@ class Scope:
 
     def proves(self, index: Index) -> bool:
         """Whether `index` ≥ 0 follows. False only means that it could not be shown."""
-        candidates = [index, *(index - fact for fact in self.facts)]
+        if not index.terms and index.constant >= 0:
+            return True
+        candidates = chain([index], (index - fact for fact in self.facts))
         lowest = (self.least(candidate) for candidate in candidates)
         return any(
             all(times > 0 for _, times in low.terms) and low.constant + sum(times for _, times in low.terms) >= 0

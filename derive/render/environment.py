@@ -47,6 +47,7 @@ def environment(folders: tuple[str, ...], templates: Path | None) -> Environment
     jinja = ImmutableSandboxedEnvironment(
         loader=Folders([root / folder for folder in folders for root in (templates, BUNDLED) if root]),
         undefined=StrictUndefined,
+        optimized=False,  # folding constants takes longer than it saves
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=templates is not None,

@@ -111,6 +111,7 @@ def against_the_import(unit: float) -> None:
         ("lesson five-factor-lesson --engine typst -o out.pdf", None),
         ("check lecture-2-2-1 w1[2,2] -0.1233", 3),
         ("check 5-3-2 w2[k,j] 2*(t[k]-out2[k])*out1[j]", 3),
+        ("check 5-3-2 w1[j,i] 7*out1[j]*x[i]^2", 3),  # no mistake explains it, so every pair is tried
         ("exam 2-2-1 --variants 200 --seed 1 -o out.tex", 12),
         ("explore 5-3-1 -o out.html", 6),
     ]

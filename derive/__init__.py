@@ -1,5 +1,6 @@
 """Step-by-step, numerically checked derivations of backpropagation."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from derive.errors import DeriveError as DeriveError
     from derive.model.network import Network as Network
     from derive.spec.layers import Layer as Layer
+
+# In a checkout, which Python prefers to an installed copy when started there, the templates lie beside the package.
+if not os.path.isdir(os.path.join(__path__[0], "templates")):
+    __path__.append(os.path.dirname(__path__[0]))
 
 _COMMANDS = ("steps", "example", "backprop", "diagram", "lesson", "check", "exam", "explore", "quote", "notations")
 _HOMES = (

@@ -29,3 +29,8 @@ def test_a_wheel_installed_elsewhere_runs_the_main_job_without_tex(tmp_path):
     )
     assert "typst" in result.stderr
     assert (tmp_path / "output" / "w35.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_checkout_finds_its_templates_without_an_editable_install():
+    # -S leaves out site-packages, and with it the editable install.
+    subprocess.run([sys.executable, "-S", "-c", "import derive.templates"], cwd=ROOT, check=True)

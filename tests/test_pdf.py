@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import pytest
 from conftest import need
@@ -135,7 +134,7 @@ def test_without_tex(tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell script")
 @pytest.mark.parametrize(("script", "cause"), [("exit 1", "does not work"), ("exec {sleep} 30", "did not finish")])
 def test_with_a_broken_tex(tmp_path, monkeypatch, script, cause):
-    override(tmp_path, "pdflatex", "#!/bin/sh\n" + script.format(sleep=shutil.which("sleep")))
+    override(tmp_path, "pdflatex", "#!/bin/sh\n" + script.format(sleep=need("sleep")))
     (tmp_path / "pdflatex").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(tex, "TIME_LIMIT", 0.3 if "sleep" in script else 30)

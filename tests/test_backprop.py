@@ -7,6 +7,8 @@ import derive
 from derive import networks
 from derive.calculus.terms import weight
 from derive.expr.parser import parse_expression
+from derive.expr.tree import ONE, Div
+from derive.expr.walk import nodes
 
 NO_MATRIX_FORM = {"convolution-pooling", "convolution-2d"}
 
@@ -15,6 +17,11 @@ def plain(latex):
     """Without spacing, bracket sizes and bold."""
     latex = re.sub(r"\\(mathbf|boldsymbol)\{(\\?\w+)\}", r"\2", latex)
     return re.sub(r"\\,|\\[bB]igg?[lr]| ", "", latex).replace("^{\\top}", "^\\top").partition("=")[2]
+
+
+def length(formula):
+    """In symbols. (1/N) x is as long as x/N."""
+    return weight(formula) - sum(isinstance(it, Div) and it.numerator == ONE for it in nodes(formula))
 
 
 def words(pages):
@@ -29,8 +36,8 @@ def test_every_parameter_has_a_gradient_no_longer_than_the_lecturers(case):
     assert all(bool(it["matrix"]) != (case.stem in NO_MATRIX_FORM) for it in gradients.values())
     for answer in true_values(case).get("answers", ()):
         if "mistake" not in answer and re.search("[a-z]", answer["formula"]):
-            limit = weight(parse_expression(answer["formula"]))
-            assert weight(gradients[answer["target"].split("[")[0]]["index"].right) <= limit + 3  # 1/N counts twice
+            ours = gradients[answer["target"].split("[")[0]]["index"].right
+            assert length(ours) <= length(parse_expression(answer["formula"]))
 
 
 @pytest.mark.parametrize("name", networks.names())

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 from derive.calculus.collapse import collapse, pruned, same, solution, within
 from derive.calculus.gather import gathered
-from derive.calculus.letters import DRAFT, letter_for, lettered
+from derive.calculus.letters import DRAFT, letter_for
 from derive.calculus.terms import Term, as_term, bracketed
 from derive.calculus.uses import uses
 from derive.expr.guards import inequalities
 from derive.expr.index import Index, Range, Scope
-from derive.expr.tree import Expr, Ref, When
+from derive.expr.tree import Ref, When
 from derive.expr.walk import substitute_ref
 from derive.model.network import Definition, Network
 
@@ -32,11 +32,6 @@ class Link:
         """The gradient of `user`, taken back to `used`."""
         guards = Term(factors=tuple((guard, 1) for guard in self.guards))
         return (gradient.avoiding(self.scope.indices) * self.slope * guards).over(self.sums)
-
-    def factor(self, network: Network) -> Expr:
-        """The slope, as a factor table prints it."""
-        guarded = replace(self.slope, factors=(*self.slope.factors, *((guard, 1) for guard in self.guards)))
-        return lettered(network, guarded.expr(), self.scope.indices)
 
 
 def link(network: Network, definition: Definition, used: Ref, scope: Scope, primed: bool = False) -> Link | None:

@@ -34,7 +34,7 @@ class Derivation:
 
 
 def derivation(subject: Subject, target: Target) -> Derivation:
-    entry, scope = target.entry, Scope(target.ranges, (*subject.network.needs, *target.needs))
+    entry, scope = target.entry, subject.network.scope_at(target)
     found = reach(subject.chain, entry, scope)
     signals = _signals_if_needed(subject, entry, scope, found)
     story = Narration(subject, signals)

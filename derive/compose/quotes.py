@@ -58,7 +58,7 @@ def _gradient(subject: Subject, target: Target) -> Quoted:
 
 def _equation(subject: Subject, target: Target) -> Quoted:
     network, entry = subject.network, target.entry
-    scope = network.scope.within(target.ranges, target.needs)
+    scope = network.scope_at(target)
     for piece in network.pieces[entry.name]:
         spans = zip(entry.subscripts, piece.spans, strict=True)
         if all(scope.proves(own - it.low) and scope.proves(it.high - own) for own, it in spans):

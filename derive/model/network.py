@@ -132,6 +132,13 @@ class Network:
     def scope(self) -> Scope:
         return Scope((), self.needs)
 
+    def scope_at(self, target: Target) -> Scope:
+        return self.scope.within(target.ranges, target.needs)
+
+    @property
+    def missing_values(self) -> list[str]:
+        return [name for name, quantity in self.quantities.items() if quantity.given and name not in self.values]
+
     @cached_property
     def pieces(self) -> Mapping[str, tuple[Definition, ...]]:
         """The definitions of each quantity. A given one has only its fixed entries."""

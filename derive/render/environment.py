@@ -11,7 +11,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from derive.errors import DeriveError
 from derive.render import terminal
-from derive.render.messages import BUNDLED, read_text
+from derive.render.messages import BUNDLED
+from derive.spec.load import read_text
 
 ENDING = ".jinja"
 # LaTeX is full of {{, {% and {#.
@@ -39,7 +40,7 @@ class Folders(BaseLoader):
         found = locate() if Path(template).name == template else None
         if not found:
             raise TemplateNotFound(template, f"there is no template {template} for this format")
-        return read_text(found[0]), str(found[0]), lambda: locate() == found
+        return read_text(str(found[0])), str(found[0]), lambda: locate() == found
 
 
 @lru_cache(maxsize=32)

@@ -15,6 +15,7 @@ from derive.document.blocks import Quoted
 from derive.document.claims import Claim, Joined, Listing, Message, Side, Text, Titles
 from derive.errors import DeriveError, unknown
 from derive.expr.tree import ONE, Expr, Num
+from derive.spec.load import read_text
 
 BUNDLED = Path(str(files("derive.templates")))
 SLOT = re.compile(r"\{(\w+)\}")
@@ -63,7 +64,7 @@ def read_sentences(path: Path) -> dict[str, Any]:
             yield key, value
 
     try:
-        return dict(entries(tomllib.loads(read_text(path)), path.stem)) if path.exists() else {}
+        return dict(entries(tomllib.loads(read_text(str(path))), path.stem)) if path.exists() else {}
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"line (\d+)", str(error))
         cause = f"this is not TOML: {str(error).partition(' (at')[0].lower()}."
@@ -73,18 +74,9 @@ def read_sentences(path: Path) -> dict[str, Any]:
 bundled_sentences = cache(read_sentences)
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DeriveError("this is not UTF-8 text. Save it as UTF-8.", file=str(path)) from None
-    except OSError as error:
-        raise DeriveError(f"cannot be read: {str(error.strerror).lower()}.", file=str(path)) from None
-
-
 def line_of(key: str, path: Path) -> int | None:
     entry = re.compile(rf"\s*\[?([\w.]+\.)?{re.escape(key.rpartition('.')[2])}\s*[=\].]")
-    return next((at for at, line in enumerate(read_text(path).splitlines(), 1) if entry.match(line)), None)
+    return next((at for at, line in enumerate(read_text(str(path)).splitlines(), 1) if entry.match(line)), None)
 
 
 class Catalogue:

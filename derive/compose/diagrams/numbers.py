@@ -31,7 +31,7 @@ class Numbers:
     @cached_property
     def known(self) -> bool:
         network = self.subject.written
-        if any(it.given and name not in network.values for name, it in network.quantities.items()):
+        if network.missing_values:
             return False
         try:
             return self._sheet.example.by_hand

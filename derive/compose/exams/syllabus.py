@@ -14,7 +14,7 @@ from derive.document.blocks import Block, Paragraph, Part
 from derive.document.claims import Claim, Text
 from derive.document.questions import Question
 from derive.errors import DeriveError
-from derive.expr.index import Index, Scope
+from derive.expr.index import Index
 from derive.expr.source import source
 from derive.expr.tree import Expr, Ref, Total, ref
 from derive.expr.walk import substitute
@@ -50,7 +50,7 @@ class Syllabus:
         return self._derivations[target]
 
     def reach(self, target: Target) -> Reach:
-        return reach(self.subject.chain, target.entry, Scope(target.ranges, (*self.network.needs, *target.needs)))
+        return reach(self.subject.chain, target.entry, self.network.scope_at(target))
 
     def gradient(self, entry: Ref) -> Total:
         return Total(self.network.objective, entry)

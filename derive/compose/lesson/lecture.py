@@ -36,7 +36,7 @@ class Lecture:
     @property
     def has_numbers(self) -> bool:
         network = self.subject.written
-        given = all(name in network.values for name, quantity in network.quantities.items() if quantity.given)
+        given = not network.missing_values
         return (given or self.seed is not None) and all(function.body for function in network.functions.values())
 
 

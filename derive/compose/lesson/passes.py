@@ -12,7 +12,6 @@ from derive.compose.narration import why_sums_stay
 from derive.compose.worked.cost import counts, has_signals
 from derive.document.blocks import Block, Bullets, Equations, Heading, Paragraph, Part
 from derive.document.claims import Listing, Message, Side, say
-from derive.expr.index import Scope
 from derive.expr.tree import ZERO, Total, number
 
 
@@ -20,7 +19,7 @@ def two_passes(brief: Brief) -> list[Part]:
     lecture = brief.lecture
     subject, signals, target = lecture.subject, lecture.backward.signals, lecture.target
     network = subject.network
-    scope = Scope(target.ranges, (*network.needs, *target.needs))
+    scope = network.scope_at(target)
     links = [it for it in subject.chain.links(target.entry, scope) if it.user != network.objective]
     blocks: list[Block] = [Heading(say("lesson.passes.heading"))]
     if links:

@@ -99,8 +99,7 @@ def with_bias_units(network: Network, formulas: Collection[Expr]) -> Network:
 
 def has_values(network: Network) -> bool:
     """Whether every gradient is one number."""
-    given = (name for name, it in network.quantities.items() if it.given)
-    complete = all(name in network.values for name in given) and network.sizes.keys() >= set(network.size_names)
+    complete = not network.missing_values and network.sizes.keys() >= set(network.size_names)
     return complete and all(it.body for it in network.functions.values())
 
 

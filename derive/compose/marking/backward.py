@@ -13,7 +13,7 @@ from derive.calculus.terms import Term, bracketed, total
 from derive.compose.factors import LONGEST_PRODUCT
 from derive.compose.marking.mistake import Mistake
 from derive.compose.subject import Subject
-from derive.expr.index import Range, Scope
+from derive.expr.index import Range
 from derive.expr.tree import Expr
 from derive.expr.walk import free_names
 from derive.model.network import Definition, Target
@@ -34,7 +34,7 @@ class Backward:
 
     def __init__(self, subject: Subject, target: Target) -> None:
         self.subject, self.target = subject, target
-        scope = Scope(target.ranges, (*subject.network.needs, *target.needs))
+        scope = subject.network.scope_at(target)
         found = reach(subject.chain, target.entry, scope)
         short = found.listable and found.longest <= LONGEST_PRODUCT
         self.signals = None if short else subject.signals(found.definitions)

@@ -31,7 +31,7 @@ class Example:
     def __init__(self, formulas: Formulas, seed: int | None = None, target: Target | None = None) -> None:
         self.formulas, self.subject, self.target = formulas, formulas.subject, target
         written = self.subject.written
-        self.drawn = [name for name, it in written.quantities.items() if it.given and name not in written.values]
+        self.drawn = written.missing_values
         self.drawn_sizes = [name for name in written.size_names if name not in written.sizes]
         self.seed = seed
         if seed is None and (self.drawn or self.drawn_sizes):
